@@ -3,12 +3,13 @@ package builtin
 
 import (
 	"github.com/covey-mesh/covey/kernels"
+	"github.com/covey-mesh/covey/kernels/spin"
 	"github.com/covey-mesh/covey/kernels/sum"
 )
 
 // All returns every built-in kernel, ordered by name.
 func All() []*kernels.Kernel {
-	return []*kernels.Kernel{sum.Kernel}
+	return []*kernels.Kernel{spin.Kernel, sum.Kernel}
 }
 
 // Find returns the kernel with that name and revision, or nil.
