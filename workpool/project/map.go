@@ -32,22 +32,31 @@ func (m *Manifest) Inputs(from, to uint64) *kernels.Table {
 	t := &kernels.Table{Rows: int(to - from), Columns: make([]kernels.Column, len(m.Params))}
 	run := uint64(1)
 	for i := len(m.Params) - 1; i >= 0; i-- {
-		a, c := &m.Params[i], &t.Columns[i]
-		c.Field = a.Field()
-		w := window{first: from, rows: t.Rows, run: run, count: a.Count}
-		switch a.Type {
-		case kernels.Float:
-			c.Floats = spread(w, a.float)
-		case kernels.Int:
-			c.Ints = spread(w, a.int)
-		case kernels.Bool:
-			c.Bools = spread(w, func(i uint64) bool { return a.Bools[i] })
-		case kernels.Text:
-			c.Texts = spread(w, func(i uint64) string { return a.Texts[i] })
-		}
+		a := &m.Params[i]
+		t.Columns[i] = a.column(window{first: from, rows: t.Rows, run: run, count: a.Count})
 		run *= a.Count
 	}
 	return t
+}
+
+// Values returns n of the axis's values from index first on, going round at the end.
+func (a *Axis) Values(first uint64, n int) kernels.Column {
+	return a.column(window{first: first, rows: n, run: 1, count: a.Count})
+}
+
+func (a *Axis) column(w window) kernels.Column {
+	c := kernels.Column{Field: a.Field()}
+	switch a.Type {
+	case kernels.Float:
+		c.Floats = spread(w, a.float)
+	case kernels.Int:
+		c.Ints = spread(w, a.int)
+	case kernels.Bool:
+		c.Bools = spread(w, func(i uint64) bool { return a.Bools[i] })
+	case kernels.Text:
+		c.Texts = spread(w, func(i uint64) string { return a.Texts[i] })
+	}
+	return c
 }
 
 // window is some rows of a column that cycles through count values, holding each for run rows.

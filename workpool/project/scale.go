@@ -14,8 +14,12 @@ import (
 // precision is the bits kept while a scale is set up.
 const precision = 256
 
-// decimal returns the shortest decimal that rounds to v.
+// decimal returns the number that v stands for: the shortest decimal that
+// rounds to it, unless it is a round number in binary, such as 2^60.
 func decimal(v float64) *big.Rat {
+	if big.NewFloat(v).MinPrec() <= 24 {
+		return new(big.Rat).SetFloat64(v)
+	}
 	r, _ := new(big.Rat).SetString(strconv.FormatFloat(v, 'e', -1, 64))
 	return r
 }
