@@ -3,13 +3,14 @@ package builtin
 
 import (
 	"github.com/covey-mesh/covey/kernels"
+	"github.com/covey-mesh/covey/kernels/euler"
 	"github.com/covey-mesh/covey/kernels/spin"
 	"github.com/covey-mesh/covey/kernels/sum"
 )
 
 // All returns every built-in kernel, ordered by name.
 func All() []*kernels.Kernel {
-	return []*kernels.Kernel{spin.Kernel, sum.Kernel}
+	return []*kernels.Kernel{euler.Kernel, spin.Kernel, sum.Kernel}
 }
 
 // Find returns the kernel with that name and revision, or nil.
