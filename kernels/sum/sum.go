@@ -10,7 +10,7 @@ var Kernel = &kernels.Kernel{
 	Doc:        "Adds its parameters, which may be any numbers. Measures the mesh's overhead.",
 	AnyNumbers: true,
 	Outputs:    []kernels.Field{{Name: "sum", Type: kernels.Float, Doc: "the sum, added in the order listed"}},
-	TaskBytes:  8,
+	TaskBytes:  9, // the sum, and the count of errors
 	Run:        run,
 }
 
