@@ -16,9 +16,10 @@ import (
 // pinned has the SHA-256 of each kernel's outputs for its samples. When a
 // kernel's bits change, raise its revision and replace its line.
 var pinned = map[string]string{
-	"euler 1": "ad4f64e1c267270f23de2b954d49a3b098d2c3dbe62f5d119d099396b77821a2",
-	"spin 1":  "73f161a5b4962d344cc50c08cf084c0032700f2c2e2d68a3f43f8299f100e052",
-	"sum 1":   "afc42d6be4a7d718855f8a070bce055a456366c5d244f60350a61957f05788bc",
+	"euler 1":      "ad4f64e1c267270f23de2b954d49a3b098d2c3dbe62f5d119d099396b77821a2",
+	"spin 1":       "73f161a5b4962d344cc50c08cf084c0032700f2c2e2d68a3f43f8299f100e052",
+	"sum 1":        "afc42d6be4a7d718855f8a070bce055a456366c5d244f60350a61957f05788bc",
+	"whitedwarf 1": "5fcd6b7de1431a79a5b0deb1749db2290ba87a0d95e47938af47738ffba4688e",
 }
 
 // samples has, for each kernel, tables of tasks that include its edge cases.
@@ -27,6 +28,11 @@ var samples = map[string][]*kernels.Table{
 	"spin":  {cross(ints("i", 0, 1, -7), ints("rounds", 0, 1, 1000, -1, math.MaxInt64))},
 	"sum": {cross(floats("a", 0.1, 1e308, math.Inf(1), math.NaN(), 5e-324), ints("b", 0, -3, 1<<53+1, math.MinInt64),
 		floats("c", 0.2, 1e308, math.Inf(-1)))},
+	"whitedwarf": {
+		cross(floats("density", 2e6, 1e9), floats("temperature", 1e7, 1e9, math.NaN()), floats("velocity", 0, 1e3, 3e8, 7e8, 2e9, -1e8, -2e9)),
+		cross(floats("left_density", 1e7), floats("left_temperature", 1e8), floats("left_velocity", 0, 9e8), floats("right_density", 1e5, 5e6),
+			floats("right_temperature", 1e6), floats("right_velocity", -3e8), floats("carbon", 0, 1), floats("burn_time", 0, 1e-3)),
+	},
 }
 
 func floats(name string, values ...float64) *kernels.Table {
