@@ -107,7 +107,7 @@ func TestPinnedHashesHoldOnARM(t *testing.T) {
 	root := watchHashed(t)
 	for arch, path := range map[string]string{"arm64": "neon", "arm": "scalar"} {
 		t.Run(arch, func(t *testing.T) {
-			out := gotest.Emulated(t, root, arch, "-v", "./kernels", "./kernels/builtin", "./kernels/detmath", "./kernels/euler", "./kernels/lanes")
+			out := gotest.Emulated(t, filepath.Join(root, "kernels"), arch, "-v", ".", "./builtin", "./detmath", "./euler", "./lanes", "./spin", "./sum")
 			for _, k := range All() {
 				if want := "--- PASS: TestOutputsHashToThePinnedValue/" + k.Name + "/" + path; !strings.Contains(out, want) {
 					t.Errorf("no %q in:\n%s", want, out)

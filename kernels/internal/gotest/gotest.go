@@ -63,7 +63,7 @@ func Emulated(t *testing.T, dir, arch string, args ...string) string {
 	if arch == runtime.GOARCH {
 		t.Skipf("%s is native here", arch)
 	}
-	qemu := "qemu-" + map[string]string{"arm64": "aarch64", "amd64": "x86_64", "arm": "arm"}[arch] + "-static"
+	qemu := "qemu-" + map[string]string{"arm64": "aarch64", "arm": "arm"}[arch] + "-static"
 	if _, err := exec.LookPath(qemu); err != nil {
 		if os.Getenv("CI") != "" {
 			t.Fatalf("CI needs %s, from the package qemu-user-static", qemu)
