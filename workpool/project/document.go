@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2/unstable"
 )
@@ -191,11 +192,17 @@ func (r *reader) syntaxError(err error) error {
 		e.Key = strings.TrimSpace(key)
 	}
 	why := syntax.Message
+	stray, _ := utf8.DecodeRune(text[at.Offset:])
 	switch {
 	case regexp.MustCompile(`^[^"'#\[]*\d,\d|^[^"'#]*\d,(0\d|\d+\s*;)`).MatchString(rest):
 		why = commaAdvice
+	case regexp.MustCompile(`^[^"'#]*([^\w"'#]\.\d|\d\.(\D|$))`).MatchString(" " + rest):
+		why = "a decimal point needs a digit on each side, as in 0.5 or 1.0e7"
 	case regexp.MustCompile(`^\s*\[?\s*[\pL“”‘’„]`).MatchString(rest) && int(at.Offset) > start+len(key):
 		why = `text goes in straight quotes, like "this"; true and false go in lower case`
+	case stray >= utf8.RuneSelf && strings.Contains(why, "U+"):
+		// The parser would name the character by its first byte.
+		why = fmt.Sprintf("the character %#U must be in quotes", stray)
 	}
 	e.Message = fmt.Sprintf("cannot read %s: %s", quote(strings.TrimSpace(source)), why)
 	return e

@@ -46,12 +46,13 @@ func advice(word string, choices []string) string {
 
 // Suggest returns the choice that word is most likely a misspelling of, or "".
 func Suggest(word string, choices []string) string {
+	const longest = 100
 	typed := []rune(strings.ToLower(word))
 	likely, least := "", len(typed)
 	for _, choice := range choices {
 		meant := []rune(strings.ToLower(choice))
 		allowed := max(len(typed), len(meant)) / 3
-		if len(typed) > len(meant)+allowed {
+		if max(len(typed), len(meant)) > longest {
 			continue
 		}
 		slips := editDistance(typed, meant)

@@ -1,7 +1,6 @@
 package project
 
 import (
-	"bytes"
 	"fmt"
 	"slices"
 	"strings"
@@ -40,7 +39,8 @@ func Parse(file []byte, sets []string, available []*kernels.Kernel) (*Manifest, 
 	if err != nil {
 		return nil, &FileError{Message: "the project file is not text: " + err.Error()}
 	}
-	root, err := readDocument(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")))
+	plain := strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ").Replace(string(text))
+	root, err := readDocument([]byte(plain))
 	if err != nil {
 		return nil, err
 	}
@@ -114,7 +114,11 @@ func (k keys) check(table *value) error {
 			if err := misplaced(v); err != nil {
 				return err
 			}
-			return v.errorf("is an unknown key%s", advice(v.name, k.known))
+			hint := advice(v.name, k.known)
+			if table.parent == nil && Suggest(v.name, k.known) == "" {
+				hint += "; parameters go under [params]"
+			}
+			return v.errorf("is an unknown key%s", hint)
 		}
 	}
 	return nil

@@ -43,8 +43,11 @@ func readRange(a *Axis, v *value) error {
 			return nil
 		}
 		if a.Type == kernels.Int {
-			return v.errorf("must be whole numbers, but %d values from %s to %s are not all whole; give a step or a list",
-				a.Count, s.from.RatString(), s.to.RatString())
+			return v.errorf("must be whole numbers, but %d values from %.60s to %.60s are not all whole; give a step or a list",
+				a.Count, v.child("from").text, v.child("to").text)
+		}
+		if _, err := readEach([]*value{v.child("from"), v.child("to")}, (*value).asFloat); err != nil {
+			return err
 		}
 	}
 	return s.fillFloats(a)
@@ -140,9 +143,10 @@ func (s *sweep) setSteps(steps *big.Int) error {
 }
 
 // slack is the share of a step by which one like 0.3333333333333333 may miss the end and still hit it.
+// A whole step is allowed only the rounding of its powers.
 func slack(step *big.Rat) *big.Rat {
 	if step.IsInt() {
-		return new(big.Rat)
+		return decimal(1e-40)
 	}
 	return big.NewRat(1, 1e9)
 }

@@ -32,16 +32,9 @@ func writeParquet(w io.Writer, m *project.Manifest, batches iter.Seq2[Chunk, err
 			batch.Outputs.Columns, []kernels.Column{failures})
 		values = slices.Grow(values[:0], rows)[:rows]
 		for i, writer := range file.ColumnWriters() {
-			optional, isError := i > len(m.Params), i == len(columns)-1
-			for row := range values {
-				switch {
-				case !optional:
-					values[row] = parquetValue(&columns[i], row).Level(0, 0, i)
-				case isError == (batch.Outputs.Error(row) != ""):
-					values[row] = parquetValue(&columns[i], row).Level(0, 1, i)
-				default:
-					values[row] = parquet.NullValue().Level(0, 0, i)
-				}
+			fillValues(values, &columns[i])
+			if i > len(m.Params) {
+				markNulls(values, i, batch.Outputs, i == len(columns)-1)
 			}
 			if _, err := writer.WriteRowValues(values); err != nil {
 				return err
@@ -57,16 +50,31 @@ func writeParquet(w io.Writer, m *project.Manifest, batches iter.Seq2[Chunk, err
 	return file.Close()
 }
 
-func parquetValue(c *kernels.Column, row int) parquet.Value {
-	switch c.Type {
-	case kernels.Float:
-		return parquet.DoubleValue(c.Floats[row])
-	case kernels.Int:
-		return parquet.Int64Value(c.Ints[row])
-	case kernels.Bool:
-		return parquet.BooleanValue(c.Bools[row])
+func fillValues(values []parquet.Value, c *kernels.Column) {
+	for row, v := range c.Floats {
+		values[row] = parquet.DoubleValue(v)
 	}
-	return parquet.ByteArrayValue([]byte(c.Texts[row]))
+	for row, v := range c.Ints {
+		values[row] = parquet.Int64Value(v)
+	}
+	for row, v := range c.Bools {
+		values[row] = parquet.BooleanValue(v)
+	}
+	for row, v := range c.Texts {
+		values[row] = parquet.ByteArrayValue([]byte(v))
+	}
+}
+
+// markNulls keeps an optional column's values only for the tasks that failed, or only for the others.
+func markNulls(values []parquet.Value, column int, outputs *kernels.Table, keepFailed bool) {
+	null := parquet.NullValue().Level(0, 0, column)
+	for row := range values {
+		if keepFailed == (outputs.Error(row) != "") {
+			values[row] = values[row].Level(0, 1, column)
+		} else {
+			values[row] = null
+		}
+	}
 }
 
 func parquetSchema(m *project.Manifest) *parquet.Schema {

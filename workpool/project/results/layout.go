@@ -2,14 +2,29 @@ package results
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/covey-mesh/covey/kernels"
 	"github.com/covey-mesh/covey/workpool/project"
 )
+
+// layout is what sets one format with a line per task apart from another.
+type layout struct {
+	header []byte
+	// A line is start, the task, each input after its label, and then either each
+	// output after its label and goodEnd, or errorLabel, the error and errorEnd.
+	start                         string
+	inputLabels, outputLabels     []string
+	goodEnd, errorLabel, errorEnd string
+	// quoteNotFinite makes text of NaN and the infinities.
+	quoteNotFinite bool
+	appendText     func([]byte, string) []byte
+}
 
 func csvLayout(m *project.Manifest) *layout {
 	var header []byte
@@ -43,6 +58,47 @@ func jsonLayout(m *project.Manifest) *layout {
 	}
 	l.errorLabel = endInput + `,"error":`
 	return l
+}
+
+func (l *layout) appendValue(b []byte, c *kernels.Column, row int) []byte {
+	switch c.Type {
+	case kernels.Float:
+		return l.appendFloat(b, c.Floats[row])
+	case kernels.Int:
+		return strconv.AppendInt(b, c.Ints[row], 10)
+	case kernels.Bool:
+		return strconv.AppendBool(b, c.Bools[row])
+	}
+	return l.appendText(b, c.Texts[row])
+}
+
+// appendFloat writes the fewest digits that read back as the same float.
+func (l *layout) appendFloat(b []byte, v float64) []byte {
+	size := math.Abs(v)
+	switch {
+	case size >= 1e-4 && size < 1e15:
+		if n := int64(v); float64(n) == v {
+			return strconv.AppendInt(b, n, 10)
+		}
+		return strconv.AppendFloat(b, v, 'f', -1, 64)
+	case v == 0 && math.Signbit(v):
+		// Readers take -0 for an integer, which has no sign.
+		return append(b, "-0.0"...)
+	case v == 0:
+		return append(b, '0')
+	case size <= math.MaxFloat64:
+		return strconv.AppendFloat(b, v, 'e', -1, 64)
+	}
+	word := "NaN"
+	if v > 0 {
+		word = "Infinity"
+	} else if v < 0 {
+		word = "-Infinity"
+	}
+	if l.quoteNotFinite {
+		return l.appendText(b, word)
+	}
+	return append(b, word...)
 }
 
 // isWord reports whether s needs no care in any format, as most text does not.
