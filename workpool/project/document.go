@@ -14,6 +14,7 @@ import (
 const (
 	maxKeys  = 1000
 	maxDepth = 8
+	maxMarks = 3 * maxListValues
 
 	commaAdvice = "write numbers with a decimal point and no commas, such as 1.5 or 1000"
 )
@@ -27,9 +28,11 @@ type reader struct {
 }
 
 func readDocument(text []byte) (*value, error) {
-	// The parser holds a whole list at once, at many times its size in the file.
-	if bytes.Count(text, []byte(",")) > 2*maxListValues {
-		return nil, &FileError{Message: fmt.Sprintf("the file lists too many values: the limit is %d; a range has no such limit", maxListValues)}
+	// The parser holds a whole list or dotted key at once, at many times its size in the file.
+	marks := bytes.Count(text, []byte(",")) + bytes.Count(text, []byte(".")) + bytes.Count(text, []byte("["))
+	if marks > maxMarks {
+		return nil, &FileError{Message: fmt.Sprintf(
+			"the file has over %d commas, dots and brackets; for the values in lists, the limit is %d", maxMarks, maxListValues)}
 	}
 	r := &reader{line: 1}
 	r.parser.Reset(text)
