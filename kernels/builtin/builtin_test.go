@@ -19,7 +19,7 @@ var pinned = map[string]string{
 	"euler 1":      "ad4f64e1c267270f23de2b954d49a3b098d2c3dbe62f5d119d099396b77821a2",
 	"spin 1":       "73f161a5b4962d344cc50c08cf084c0032700f2c2e2d68a3f43f8299f100e052",
 	"sum 1":        "afc42d6be4a7d718855f8a070bce055a456366c5d244f60350a61957f05788bc",
-	"whitedwarf 1": "5fcd6b7de1431a79a5b0deb1749db2290ba87a0d95e47938af47738ffba4688e",
+	"whitedwarf 1": "774abacd6785a60336d13d60d69cee3f9794960e2045d80a7e70a2134def075d",
 }
 
 // samples has, for each kernel, tables of tasks that include its edge cases.

@@ -53,12 +53,11 @@ func (s *state) soundSpeed() float64 { return math.Sqrt(s.stiffness() / s.rho) }
 type eos struct{ equationOfStateArgs }
 
 func newEOS(lanes int) *eos {
-	a, column := &eos{}, columns(10, lanes)
-	a.table = electronTable()
-	for _, c := range []*[]float64{&a.lnRho, &a.lnT, &a.ions, &a.coulomb, &a.rho, &a.p, &a.e, &a.pByRho, &a.pByT, &a.eByT} {
-		*c = column()
-	}
-	return a
+	c := columns{lanes: lanes}
+	return &eos{equationOfStateArgs{
+		table: electronTable(), lnRho: c.next(), lnT: c.next(), ions: c.next(), coulomb: c.next(),
+		rho: c.next(), p: c.next(), e: c.next(), pByRho: c.next(), pByT: c.next(), eByT: c.next(),
+	}}
 }
 
 func (a *eos) ask(lane int, at point, m mixture) {
@@ -69,13 +68,4 @@ func (a *eos) evaluate(lanes int) { equationOfState(lanes, &a.equationOfStateArg
 
 func (a *eos) answer(lane int) state {
 	return state{a.rho[lane], a.p[lane], a.e[lane], a.pByRho[lane], a.pByT[lane], a.eByT[lane]}
-}
-
-// columns hands out count columns from one allocation.
-func columns(count, lanes int) func() []float64 {
-	free := make([]float64, count*lanes)
-	return func() (column []float64) {
-		column, free = free[:lanes:lanes], free[lanes:]
-		return column
-	}
 }

@@ -4137,7 +4137,7 @@ loop:
 	BGT loop
 	RET
 
-TEXT ·reactionRatesNEON(SB), 0, $848-16
+TEXT ·reactionRatesNEON(SB), 0, $624-16
 	MOVD a+0(FP), R0
 	MOVD n+8(FP), R4
 	ADD $16, RSP, R1
@@ -4150,4505 +4150,2898 @@ loop:
 	ADD $72, R0, R5
 	VLD1R (R5), [V1.D2]
 	WORD $0x4e61d400 // fadd v0 v0 v1
-	ADD $0, R2, R5
-	VLD1R (R5), [V1.D2]
-	WORD $0x4ee1d400 // fsub v0 v0 v1
+	MOVD 24(R0), R5
+	ADD R3, R5
+	FMOVQ 0(R5), F1
 	ADD $8, R2, R5
-	VLD1R (R5), [V1.D2]
-	WORD $0x6e61dc02 // fmul v2 v0 v1
-	ADD $16, R2, R5
-	VLD1R (R5), [V3.D2]
-	WORD $0x6ee3e444 // fcmgt v4 v2 v3
-	VBSL V2.B16, V3.B16, V4.B16
-	ADD $24, R2, R5
 	VLD1R (R5), [V2.D2]
-	WORD $0x6ee4e445 // fcmgt v5 v2 v4
-	VBSL V4.B16, V2.B16, V5.B16
-	ADD $32, R2, R5
+	WORD $0x6e62dc21 // fmul v1 v1 v2
+	MOVD 80(R0), R5
+	ADD R3, R5
+	FMOVQ 0(R5), F3
+	WORD $0x6ee1f863 // fsqrt v3 v3
+	ADD $0, R2, R5
 	VLD1R (R5), [V4.D2]
-	WORD $0x6e64dca6 // fmul v6 v5 v4
-	ADD $40, R2, R5
+	WORD $0x4ee4d400 // fsub v0 v0 v4
+	ADD $16, R2, R5
+	VLD1R (R5), [V4.D2]
+	WORD $0x4e64d421 // fadd v1 v1 v4
+	ADD $176, R2, R5
+	VLD1R (R5), [V4.D2]
+	WORD $0x6e64dc05 // fmul v5 v0 v4
+	WORD $0x4ee0d421 // fsub v1 v1 v0
+	ADD $192, R2, R5
+	VLD1R (R5), [V6.D2]
+	WORD $0x6e66dc00 // fmul v0 v0 v6
+	ADD $32, R2, R5
 	VLD1R (R5), [V7.D2]
-	WORD $0x4e67d4c6 // fadd v6 v6 v7
-	WORD $0x4ee7d4c8 // fsub v8 v6 v7
-	VUSHR $1, V6.D2, V9.D2
-	VSHL $52, V9.D2, V10.D2
-	WORD $0x6ee984c6 // sub v6 v6 v9
+	WORD $0x6ee7e4a8 // fcmgt v8 v5 v7
+	VBSL V5.B16, V7.B16, V8.B16
+	ADD $24, R2, R5
+	VLD1R (R5), [V5.D2]
+	WORD $0x6e65dc29 // fmul v9 v1 v5
+	ADD $200, R2, R5
+	VLD1R (R5), [V10.D2]
+	WORD $0x4e6ad40a // fadd v10 v0 v10
+	ADD $40, R2, R5
+	VLD1R (R5), [V11.D2]
+	WORD $0x6ee8e56c // fcmgt v12 v11 v8
+	VBSL V8.B16, V11.B16, V12.B16
+	WORD $0x6ee7e528 // fcmgt v8 v9 v7
+	VBSL V9.B16, V7.B16, V8.B16
+	WORD $0x6eeae427 // fcmgt v7 v1 v10
+	VBSL V1.B16, V10.B16, V7.B16
 	ADD $48, R2, R5
 	VLD1R (R5), [V9.D2]
-	WORD $0x6e69dd0b // fmul v11 v8 v9
-	ADD $56, R2, R5
-	VLD1R (R5), [V12.D2]
-	WORD $0x6e6cdd08 // fmul v8 v8 v12
-	VSHL $52, V6.D2, V6.D2
-	WORD $0x4eebd4a5 // fsub v5 v5 v11
-	WORD $0x4ee8d4ab // fsub v11 v5 v8
-	ADD $72, R2, R5
-	VLD1R (R5), [V13.D2]
-	WORD $0x6e6ddd6e // fmul v14 v11 v13
-	ADD $88, R2, R5
-	VLD1R (R5), [V15.D2]
-	WORD $0x6e6fdd70 // fmul v16 v11 v15
-	ADD $104, R2, R5
-	VLD1R (R5), [V17.D2]
-	WORD $0x6e71dd72 // fmul v18 v11 v17
-	ADD $120, R2, R5
-	VLD1R (R5), [V19.D2]
-	WORD $0x6e73dd74 // fmul v20 v11 v19
-	ADD $136, R2, R5
-	VLD1R (R5), [V21.D2]
-	WORD $0x6e75dd76 // fmul v22 v11 v21
-	WORD $0x6e6bdd6b // fmul v11 v11 v11
-	ADD $64, R2, R5
-	VLD1R (R5), [V23.D2]
-	WORD $0x4e77d5ce // fadd v14 v14 v23
-	ADD $80, R2, R5
-	VLD1R (R5), [V24.D2]
-	WORD $0x4e78d610 // fadd v16 v16 v24
-	ADD $96, R2, R5
-	VLD1R (R5), [V25.D2]
-	WORD $0x4e79d652 // fadd v18 v18 v25
-	ADD $112, R2, R5
-	VLD1R (R5), [V26.D2]
-	WORD $0x4e7ad694 // fadd v20 v20 v26
-	ADD $128, R2, R5
-	VLD1R (R5), [V27.D2]
-	WORD $0x4e7bd6d6 // fadd v22 v22 v27
-	WORD $0x6e6bdd7c // fmul v28 v11 v11
-	WORD $0x6e70dd70 // fmul v16 v11 v16
-	WORD $0x6e74dd74 // fmul v20 v11 v20
-	WORD $0x6e7cdf9d // fmul v29 v28 v28
-	WORD $0x4e6ed60e // fadd v14 v16 v14
-	WORD $0x4e72d690 // fadd v16 v20 v18
-	WORD $0x6e76dfb2 // fmul v18 v29 v22
-	WORD $0x6e70df90 // fmul v16 v28 v16
-	WORD $0x4e6ed60e // fadd v14 v16 v14
-	WORD $0x4e6ed64e // fadd v14 v18 v14
-	WORD $0x6e6bddcb // fmul v11 v14 v11
-	WORD $0x4ee8d568 // fsub v8 v11 v8
-	WORD $0x4e65d505 // fadd v5 v8 v5
-	ADD $144, R2, R5
+	WORD $0x6e69dd8a // fmul v10 v12 v9
+	WORD $0x6ee8e56d // fcmgt v13 v11 v8
+	VBSL V8.B16, V11.B16, V13.B16
+	ADD $248, R2, R5
 	VLD1R (R5), [V8.D2]
-	WORD $0x4e68d4a5 // fadd v5 v5 v8
-	WORD $0x6e6adca5 // fmul v5 v5 v10
-	WORD $0x6e66dca5 // fmul v5 v5 v6
-	WORD $0x6e65fd06 // fdiv v6 v8 v5
-	WORD $0x6e65dcaa // fmul v10 v5 v5
-	WORD $0x6e6add4b // fmul v11 v10 v10
-	ADD $200, R2, R5
-	VLD1R (R5), [V14.D2]
-	WORD $0x6e6edd4e // fmul v14 v10 v14
-	ADD $216, R2, R5
+	WORD $0x6e68dce7 // fmul v7 v7 v8
+	ADD $56, R2, R5
+	VLD1R (R5), [V11.D2]
+	WORD $0x4e6bd54a // fadd v10 v10 v11
+	WORD $0x6e69ddae // fmul v14 v13 v9
+	WORD $0x4eebd54f // fsub v15 v10 v11
+	WORD $0x4e6bd5ce // fadd v14 v14 v11
+	VUSHR $1, V10.D2, V16.D2
+	VSHL $52, V16.D2, V17.D2
+	WORD $0x6ef0854a // sub v10 v10 v16
+	ADD $64, R2, R5
 	VLD1R (R5), [V16.D2]
-	WORD $0x6e70dd50 // fmul v16 v10 v16
-	ADD $232, R2, R5
-	VLD1R (R5), [V18.D2]
-	WORD $0x6e72dd52 // fmul v18 v10 v18
-	WORD $0x6e6bdd74 // fmul v20 v11 v11
-	WORD $0x4e68d5ce // fadd v14 v14 v8
-	ADD $208, R2, R5
-	VLD1R (R5), [V22.D2]
-	WORD $0x4e76d610 // fadd v16 v16 v22
-	ADD $224, R2, R5
-	VLD1R (R5), [V22.D2]
-	WORD $0x4e76d652 // fadd v18 v18 v22
-	WORD $0x6e74dd76 // fmul v22 v11 v20
+	WORD $0x6e70ddf2 // fmul v18 v15 v16
+	WORD $0x4eebd5cb // fsub v11 v14 v11
+	VUSHR $1, V14.D2, V19.D2
+	ADD $72, R2, R5
+	VLD1R (R5), [V20.D2]
+	WORD $0x6e74ddef // fmul v15 v15 v20
+	VSHL $52, V19.D2, V21.D2
+	WORD $0x6ef385ce // sub v14 v14 v19
+	WORD $0x4ef2d58c // fsub v12 v12 v18
 	WORD $0x6e70dd70 // fmul v16 v11 v16
-	WORD $0x6e72de92 // fmul v18 v20 v18
-	ADD $184, R2, R5
-	VLD1R (R5), [V28.D2]
-	WORD $0x6e7cdedc // fmul v28 v22 v28
-	WORD $0x4e6ed60e // fadd v14 v16 v14
-	WORD $0x6e66dcd0 // fmul v16 v6 v6
-	WORD $0x4e6ed64e // fadd v14 v18 v14
-	WORD $0x6e70de12 // fmul v18 v16 v16
-	ADD $176, R2, R5
-	VLD1R (R5), [V29.D2]
-	WORD $0x6e7dde1d // fmul v29 v16 v29
-	WORD $0x6e72de1e // fmul v30 v16 v18
-	WORD $0x6e72de41 // fmul v1 v18 v18
-	WORD $0x4efcd7bc // fsub v28 v29 v28
-	ADD $192, R2, R5
-	VLD1R (R5), [V29.D2]
-	WORD $0x6e7dde5d // fmul v29 v18 v29
-	FMOVQ F0, 0(R1)
+	WORD $0x6e74dd6b // fmul v11 v11 v20
+	VSHL $52, V14.D2, V14.D2
+	VSHL $52, V10.D2, V10.D2
+	WORD $0x4eefd592 // fsub v18 v12 v15
+	WORD $0x4ef0d5ad // fsub v13 v13 v16
+	ADD $88, R2, R5
+	VLD1R (R5), [V16.D2]
+	WORD $0x6e70de53 // fmul v19 v18 v16
+	WORD $0x4eebd5b4 // fsub v20 v13 v11
+	ADD $104, R2, R5
+	VLD1R (R5), [V22.D2]
+	WORD $0x6e76de57 // fmul v23 v18 v22
+	ADD $120, R2, R5
+	VLD1R (R5), [V24.D2]
+	WORD $0x6e78de59 // fmul v25 v18 v24
+	ADD $136, R2, R5
+	VLD1R (R5), [V26.D2]
+	WORD $0x6e7ade5b // fmul v27 v18 v26
 	ADD $152, R2, R5
-	VLD1R (R5), [V0.D2]
-	WORD $0x6e60dfc0 // fmul v0 v30 v0
-	FMOVQ F6, 16(R1)
-	WORD $0x6e61dcc6 // fmul v6 v6 v1
-	FMOVQ F5, 32(R1)
-	ADD $160, R2, R5
-	VLD1R (R5), [V5.D2]
-	FMOVQ F1, 48(R1)
-	WORD $0x6efce4a1 // fcmgt v1 v5 v28
-	VBSL V28.B16, V5.B16, V1.B16
-	ADD $240, R2, R5
 	VLD1R (R5), [V28.D2]
-	WORD $0x6e7cdfdc // fmul v28 v30 v28
-	FMOVQ F20, 64(R1)
-	WORD $0x6ee0e4b4 // fcmgt v20 v5 v0
-	VBSL V0.B16, V5.B16, V20.B16
+	WORD $0x6e7cde5d // fmul v29 v18 v28
+	ADD $80, R2, R5
+	VLD1R (R5), [V30.D2]
+	WORD $0x4e7ed673 // fadd v19 v19 v30
+	WORD $0x6e70de90 // fmul v16 v20 v16
+	WORD $0x6e76de96 // fmul v22 v20 v22
+	WORD $0x6e78de98 // fmul v24 v20 v24
+	WORD $0x6e7ade9a // fmul v26 v20 v26
+	WORD $0x6e7cde9c // fmul v28 v20 v28
+	WORD $0x6e74de94 // fmul v20 v20 v20
+	WORD $0x4e7ed610 // fadd v16 v16 v30
+	ADD $96, R2, R5
+	VLD1R (R5), [V30.D2]
+	WORD $0x4e7ed6d6 // fadd v22 v22 v30
+	ADD $112, R2, R5
+	VLD1R (R5), [V6.D2]
+	WORD $0x4e66d718 // fadd v24 v24 v6
+	ADD $128, R2, R5
+	VLD1R (R5), [V9.D2]
+	WORD $0x4e69d75a // fadd v26 v26 v9
+	ADD $144, R2, R5
+	VLD1R (R5), [V2.D2]
+	WORD $0x4e62d79c // fadd v28 v28 v2
+	WORD $0x6e74de84 // fmul v4 v20 v20
+	WORD $0x4e7ed6f7 // fadd v23 v23 v30
+	WORD $0x6e76de96 // fmul v22 v20 v22
+	WORD $0x4e66d726 // fadd v6 v25 v6
+	WORD $0x6e7ade99 // fmul v25 v20 v26
+	WORD $0x4e69d769 // fadd v9 v27 v9
+	WORD $0x6e64dc9a // fmul v26 v4 v4
+	WORD $0x4e62d7a2 // fadd v2 v29 v2
+	WORD $0x4e70d6d0 // fadd v16 v22 v16
+	WORD $0x6e72de52 // fmul v18 v18 v18
+	WORD $0x4e78d736 // fadd v22 v25 v24
+	WORD $0x6e7cdf58 // fmul v24 v26 v28
+	WORD $0x6e77de57 // fmul v23 v18 v23
+	WORD $0x6e76dc84 // fmul v4 v4 v22
+	WORD $0x6e69de49 // fmul v9 v18 v9
+	WORD $0x6e72de56 // fmul v22 v18 v18
+	WORD $0x4e73d6f3 // fadd v19 v23 v19
+	WORD $0x4e70d484 // fadd v4 v4 v16
+	WORD $0x4e66d526 // fadd v6 v9 v6
+	WORD $0x6e76dec9 // fmul v9 v22 v22
+	WORD $0x4e64d704 // fadd v4 v24 v4
+	WORD $0x6e66dec6 // fmul v6 v22 v6
+	WORD $0x6e62dd22 // fmul v2 v9 v2
+	WORD $0x6e74dc84 // fmul v4 v4 v20
+	WORD $0x4e73d4c6 // fadd v6 v6 v19
+	WORD $0x4eebd484 // fsub v4 v4 v11
+	WORD $0x4e66d442 // fadd v2 v2 v6
+	WORD $0x4e6dd484 // fadd v4 v4 v13
+	WORD $0x6e72dc42 // fmul v2 v2 v18
+	ADD $160, R2, R5
+	VLD1R (R5), [V6.D2]
+	WORD $0x4e66d484 // fadd v4 v4 v6
+	WORD $0x4eefd442 // fsub v2 v2 v15
+	WORD $0x6e75dc84 // fmul v4 v4 v21
+	WORD $0x4e6cd442 // fadd v2 v2 v12
+	WORD $0x6e6edc84 // fmul v4 v4 v14
+	WORD $0x4e66d442 // fadd v2 v2 v6
+	WORD $0x6e64dc89 // fmul v9 v4 v4
+	WORD $0x6e71dc42 // fmul v2 v2 v17
+	WORD $0x6e69dd2b // fmul v11 v9 v9
+	WORD $0x6e6adc42 // fmul v2 v2 v10
+	WORD $0x6e69dd69 // fmul v9 v11 v9
+	WORD $0x6e62fcca // fdiv v10 v6 v2
+	WORD $0x6e62dc4b // fmul v11 v2 v2
+	ADD $448, R2, R5
+	VLD1R (R5), [V12.D2]
+	WORD $0x4e6cd400 // fadd v0 v0 v12
+	WORD $0x6e63dd23 // fmul v3 v9 v3
+	WORD $0x6ee0e429 // fcmgt v9 v1 v0
+	VBSL V1.B16, V0.B16, V9.B16
 	ADD $168, R2, R5
 	VLD1R (R5), [V0.D2]
-	WORD $0x6e60dcc0 // fmul v0 v6 v0
-	FMOVQ F14, 80(R1)
-	WORD $0x6ee3e42e // fcmgt v14 v1 v3
-	VBSL V1.B16, V3.B16, V14.B16
-	WORD $0x6efce4a1 // fcmgt v1 v5 v28
-	VBSL V28.B16, V5.B16, V1.B16
-	ADD $248, R2, R5
-	VLD1R (R5), [V28.D2]
-	WORD $0x6e7cdcdc // fmul v28 v6 v28
-	FMOVQ F6, 96(R1)
-	WORD $0x6ee3e686 // fcmgt v6 v20 v3
-	VBSL V20.B16, V3.B16, V6.B16
-	ADD $256, R2, R5
-	VLD1R (R5), [V20.D2]
-	WORD $0x6e74de14 // fmul v20 v16 v20
-	FMOVQ F16, 112(R1)
-	WORD $0x6eeee450 // fcmgt v16 v2 v14
-	VBSL V14.B16, V2.B16, V16.B16
-	WORD $0x6ee3e42e // fcmgt v14 v1 v3
-	VBSL V1.B16, V3.B16, V14.B16
-	ADD $264, R2, R5
-	VLD1R (R5), [V1.D2]
-	WORD $0x6e61dec1 // fmul v1 v22 v1
-	FMOVQ F22, 128(R1)
-	WORD $0x6ee6e456 // fcmgt v22 v2 v6
-	VBSL V6.B16, V2.B16, V22.B16
-	WORD $0x6e64de06 // fmul v6 v16 v4
-	FMOVQ F28, 144(R1)
-	WORD $0x6eeee45c // fcmgt v28 v2 v14
-	VBSL V14.B16, V2.B16, V28.B16
-	WORD $0x4ee1d681 // fsub v1 v20 v1
-	WORD $0x6e64dece // fmul v14 v22 v4
-	WORD $0x4e67d4c6 // fadd v6 v6 v7
-	WORD $0x6e64df94 // fmul v20 v28 v4
-	FMOVQ F11, 160(R1)
-	WORD $0x6ee1e4ab // fcmgt v11 v5 v1
-	VBSL V1.B16, V5.B16, V11.B16
-	WORD $0x4e67d5c1 // fadd v1 v14 v7
-	WORD $0x4ee7d4ce // fsub v14 v6 v7
-	VUSHR $1, V6.D2, V5.D2
-	WORD $0x4e67d694 // fadd v20 v20 v7
-	FMOVQ F30, 176(R1)
-	VSHL $52, V5.D2, V30.D2
-	FMOVQ F29, 192(R1)
-	WORD $0x4ee7d43d // fsub v29 v1 v7
-	FMOVQ F30, 208(R1)
-	VUSHR $1, V1.D2, V30.D2
-	FMOVQ F0, 224(R1)
-	WORD $0x6e69ddc0 // fmul v0 v14 v9
-	FMOVQ F10, 240(R1)
-	VSHL $52, V30.D2, V10.D2
-	WORD $0x6efe8421 // sub v1 v1 v30
-	WORD $0x6e6cddce // fmul v14 v14 v12
-	WORD $0x6e69dfbe // fmul v30 v29 v9
-	WORD $0x6e6cdfbd // fmul v29 v29 v12
-	VSHL $52, V1.D2, V1.D2
-	WORD $0x4ee0d600 // fsub v0 v16 v0
-	WORD $0x6ee584c5 // sub v5 v6 v5
-	WORD $0x4ee7d686 // fsub v6 v20 v7
-	WORD $0x4efed6d0 // fsub v16 v22 v30
-	VSHL $52, V5.D2, V5.D2
-	VUSHR $1, V20.D2, V22.D2
-	WORD $0x4eeed41e // fsub v30 v0 v14
-	FMOVQ F5, 256(R1)
-	VSHL $52, V22.D2, V5.D2
-	FMOVQ F5, 272(R1)
-	WORD $0x6e69dcc5 // fmul v5 v6 v9
-	WORD $0x4efdd609 // fsub v9 v16 v29
-	WORD $0x6e6cdcc6 // fmul v6 v6 v12
-	WORD $0x6ef68694 // sub v20 v20 v22
-	WORD $0x6e6ddfd6 // fmul v22 v30 v13
-	WORD $0x6e6fdfcc // fmul v12 v30 v15
-	FMOVQ F1, 288(R1)
-	WORD $0x6e71dfc1 // fmul v1 v30 v17
-	WORD $0x6e6ddd27 // fmul v7 v9 v13
-	FMOVQ F0, 304(R1)
-	WORD $0x6e6fdd20 // fmul v0 v9 v15
-	FMOVQ F10, 320(R1)
-	WORD $0x6e71dd2a // fmul v10 v9 v17
-	FMOVQ F18, 336(R1)
-	WORD $0x6e73dd32 // fmul v18 v9 v19
-	WORD $0x6e75dd24 // fmul v4 v9 v21
-	WORD $0x6e69dd29 // fmul v9 v9 v9
-	WORD $0x4e77d4e7 // fadd v7 v7 v23
-	WORD $0x4e78d400 // fadd v0 v0 v24
-	WORD $0x4e79d54a // fadd v10 v10 v25
-	WORD $0x4e7ad652 // fadd v18 v18 v26
-	WORD $0x4e7bd484 // fadd v4 v4 v27
-	FMOVQ F14, 352(R1)
-	WORD $0x6e69dd2e // fmul v14 v9 v9
-	WORD $0x4e77d6d6 // fadd v22 v22 v23
-	WORD $0x6e60dd20 // fmul v0 v9 v0
-	WORD $0x4e78d58c // fadd v12 v12 v24
-	WORD $0x6e72dd32 // fmul v18 v9 v18
-	WORD $0x4e79d421 // fadd v1 v1 v25
-	WORD $0x6e6eddc8 // fmul v8 v14 v14
-	WORD $0x6e73dfc2 // fmul v2 v30 v19
-	WORD $0x4e67d400 // fadd v0 v0 v7
-	WORD $0x6e75dfc7 // fmul v7 v30 v21
-	WORD $0x4e6ad64a // fadd v10 v18 v10
-	WORD $0x6e7edfd2 // fmul v18 v30 v30
-	WORD $0x6e64dd04 // fmul v4 v8 v4
-	WORD $0x4e7ad442 // fadd v2 v2 v26
-	WORD $0x4ee5d785 // fsub v5 v28 v5
-	WORD $0x4e7bd4e7 // fadd v7 v7 v27
-	WORD $0x6e6addc8 // fmul v8 v14 v10
-	WORD $0x6e6cde4a // fmul v10 v18 v12
-	WORD $0x6e72de4c // fmul v12 v18 v18
-	WORD $0x6e62de42 // fmul v2 v18 v2
-	WORD $0x4ee6d4ae // fsub v14 v5 v6
-	VSHL $52, V20.D2, V20.D2
-	WORD $0x4e60d500 // fadd v0 v8 v0
-	WORD $0x4e76d548 // fadd v8 v10 v22
-	WORD $0x6e6cdd8a // fmul v10 v12 v12
-	WORD $0x4e61d441 // fadd v1 v2 v1
-	WORD $0x6e6dddc2 // fmul v2 v14 v13
-	WORD $0x6e6fddd6 // fmul v22 v14 v15
-	WORD $0x4e60d480 // fadd v0 v4 v0
-	WORD $0x6e71ddc4 // fmul v4 v14 v17
-	WORD $0x6e67dd47 // fmul v7 v10 v7
-	WORD $0x6e61dd81 // fmul v1 v12 v1
-	WORD $0x4e77d442 // fadd v2 v2 v23
-	WORD $0x4e78d6ca // fadd v10 v22 v24
-	WORD $0x6e69dc00 // fmul v0 v0 v9
-	WORD $0x4e79d484 // fadd v4 v4 v25
-	WORD $0x6e73ddc9 // fmul v9 v14 v19
-	WORD $0x4e68d421 // fadd v1 v1 v8
-	WORD $0x6e75ddc8 // fmul v8 v14 v21
-	WORD $0x6e6eddcc // fmul v12 v14 v14
-	WORD $0x4efdd400 // fsub v0 v0 v29
-	WORD $0x6ee3e56e // fcmgt v14 v11 v3
-	VBSL V11.B16, V3.B16, V14.B16
-	WORD $0x4e7ad529 // fadd v9 v9 v26
-	WORD $0x4e61d4e1 // fadd v1 v7 v1
-	WORD $0x4e7bd507 // fadd v7 v8 v27
-	WORD $0x6e6add88 // fmul v8 v12 v10
-	WORD $0x4e70d400 // fadd v0 v0 v16
-	WORD $0x6e6cdd8a // fmul v10 v12 v12
-	WORD $0x6e69dd89 // fmul v9 v12 v9
-	WORD $0x6e72dc21 // fmul v1 v1 v18
-	ADD $24, R2, R5
-	VLD1R (R5), [V11.D2]
-	WORD $0x6eeee570 // fcmgt v16 v11 v14
-	VBSL V14.B16, V11.B16, V16.B16
-	WORD $0x4e62d502 // fadd v2 v8 v2
-	ADD $144, R2, R5
-	VLD1R (R5), [V8.D2]
-	WORD $0x4e68d400 // fadd v0 v0 v8
-	WORD $0x6e6add4e // fmul v14 v10 v10
-	WORD $0x4e64d524 // fadd v4 v9 v4
-	FMOVQ 352(R1), F9
-	WORD $0x4ee9d421 // fsub v1 v1 v9
-	ADD $32, R2, R5
-	VLD1R (R5), [V9.D2]
-	WORD $0x6e69de12 // fmul v18 v16 v9
-	FMOVQ 336(R1), F22
-	ADD $272, R2, R5
-	VLD1R (R5), [V28.D2]
-	WORD $0x6e7cdedc // fmul v28 v22 v28
-	FMOVQ 320(R1), F29
-	WORD $0x6e7ddc00 // fmul v0 v0 v29
-	WORD $0x6e67ddc7 // fmul v7 v14 v7
-	WORD $0x6e64dd44 // fmul v4 v10 v4
-	FMOVQ 304(R1), F10
-	WORD $0x4e6ad421 // fadd v1 v1 v10
-	ADD $40, R2, R5
-	VLD1R (R5), [V10.D2]
-	WORD $0x4e6ad64e // fadd v14 v18 v10
-	FMOVQ 240(R1), F18
-	ADD $280, R2, R5
-	VLD1R (R5), [V29.D2]
-	WORD $0x6e7dde5d // fmul v29 v18 v29
-	FMOVQ 288(R1), F30
-	WORD $0x6e7edc00 // fmul v0 v0 v30
-	ADD $296, R2, R5
-	VLD1R (R5), [V30.D2]
-	WORD $0x6e7ede5e // fmul v30 v18 v30
-	WORD $0x4e62d482 // fadd v2 v4 v2
-	WORD $0x4e68d421 // fadd v1 v1 v8
-	WORD $0x4eead5c4 // fsub v4 v14 v10
-	FMOVQ F28, 288(R1)
-	VUSHR $1, V14.D2, V28.D2
-	FMOVQ 224(R1), F10
-	WORD $0x6e6adc00 // fmul v0 v0 v10
-	VSHL $52, V28.D2, V10.D2
-	WORD $0x4e62d4e2 // fadd v2 v7 v2
-	FMOVQ 208(R1), F7
-	WORD $0x6e67dc21 // fmul v1 v1 v7
-	ADD $48, R2, R5
-	VLD1R (R5), [V7.D2]
-	FMOVQ F10, 208(R1)
-	WORD $0x6e67dc8a // fmul v10 v4 v7
-	ADD $56, R2, R5
-	VLD1R (R5), [V7.D2]
-	WORD $0x6e67dc84 // fmul v4 v4 v7
-	WORD $0x6efc85ce // sub v14 v14 v28
-	WORD $0x4e68d7bc // fadd v28 v29 v8
-	WORD $0x6e6cdc42 // fmul v2 v2 v12
-	FMOVQ 256(R1), F12
-	WORD $0x6e6cdc21 // fmul v1 v1 v12
-	WORD $0x4eead60a // fsub v10 v16 v10
-	VSHL $52, V14.D2, V12.D2
-	ADD $288, R2, R5
-	VLD1R (R5), [V14.D2]
-	WORD $0x4e6ed7ce // fadd v14 v30 v14
-	ADD $312, R2, R5
-	VLD1R (R5), [V16.D2]
-	WORD $0x6e70de50 // fmul v16 v18 v16
-	WORD $0x4ee6d442 // fsub v2 v2 v6
-	FMOVQ 192(R1), F6
-	WORD $0x6e66dc21 // fmul v1 v1 v6
-	WORD $0x4ee4d546 // fsub v6 v10 v4
-	FMOVQ 176(R1), F29
-	ADD $328, R2, R5
-	VLD1R (R5), [V30.D2]
-	WORD $0x6e7edfbe // fmul v30 v29 v30
-	FMOVQ 160(R1), F18
-	WORD $0x6e6ede4e // fmul v14 v18 v14
-	ADD $304, R2, R5
-	VLD1R (R5), [V18.D2]
-	WORD $0x4e72d610 // fadd v16 v16 v18
-	WORD $0x4e65d442 // fadd v2 v2 v5
-	FMOVQ 80(R1), F5
-	WORD $0x6e65dc21 // fmul v1 v1 v5
-	WORD $0x6e6ddcc5 // fmul v5 v6 v13
-	WORD $0x6e6fdcd2 // fmul v18 v6 v15
-	FMOVQ F12, 80(R1)
-	WORD $0x6e71dccc // fmul v12 v6 v17
-	WORD $0x6e73dcd3 // fmul v19 v6 v19
-	WORD $0x4e68d442 // fadd v2 v2 v8
-	WORD $0x4e61d400 // fadd v0 v0 v1
-	WORD $0x4e77d4a1 // fadd v1 v5 v23
-	WORD $0x4e78d645 // fadd v5 v18 v24
-	WORD $0x4e79d58c // fadd v12 v12 v25
-	WORD $0x4e7ad672 // fadd v18 v19 v26
-	FMOVQ 272(R1), F19
-	WORD $0x6e73dc42 // fmul v2 v2 v19
-	WORD $0x6e75dcd3 // fmul v19 v6 v21
-	WORD $0x6e66dcc6 // fmul v6 v6 v6
-	WORD $0x4e7cd5ce // fadd v14 v14 v28
-	FMOVQ 64(R1), F28
-	WORD $0x6e70df90 // fmul v16 v28 v16
-	ADD $160, R2, R5
-	VLD1R (R5), [V28.D2]
-	FMOVQ F0, 192(R1)
-	WORD $0x6efee780 // fcmgt v0 v28 v30
-	VBSL V30.B16, V28.B16, V0.B16
-	WORD $0x6e74dc42 // fmul v2 v2 v20
-	WORD $0x4e7bd673 // fadd v19 v19 v27
-	WORD $0x6e65dcc5 // fmul v5 v6 v5
-	WORD $0x6e72dcd2 // fmul v18 v6 v18
-	WORD $0x6e66dcd4 // fmul v20 v6 v6
-	WORD $0x4e6ed60e // fadd v14 v16 v14
-	FMOVQ 144(R1), F16
-	WORD $0x6e70dc42 // fmul v2 v2 v16
-	WORD $0x6ee3e410 // fcmgt v16 v0 v3
-	VBSL V0.B16, V3.B16, V16.B16
-	WORD $0x4e61d4a0 // fadd v0 v5 v1
-	WORD $0x4e6cd641 // fadd v1 v18 v12
-	WORD $0x6e74de85 // fmul v5 v20 v20
-	FMOVQ 96(R1), F12
-	ADD $336, R2, R5
-	VLD1R (R5), [V18.D2]
-	WORD $0x6e72dd92 // fmul v18 v12 v18
-	FMOVQ 112(R1), F30
-	ADD $344, R2, R5
-	VLD1R (R5), [V12.D2]
-	WORD $0x6e6cdfcc // fmul v12 v30 v12
-	WORD $0x6ef0e57e // fcmgt v30 v11 v16
-	VBSL V16.B16, V11.B16, V30.B16
-	FMOVQ 128(R1), F16
-	FMOVQ F18, 144(R1)
-	ADD $352, R2, R5
-	VLD1R (R5), [V18.D2]
-	WORD $0x6e72de12 // fmul v18 v16 v18
-	WORD $0x6e61de81 // fmul v1 v20 v1
-	WORD $0x6e73dca5 // fmul v5 v5 v19
-	FMOVQ 48(R1), F19
-	WORD $0x6e73ded4 // fmul v20 v22 v19
-	ADD $368, R2, R5
-	VLD1R (R5), [V19.D2]
-	WORD $0x6e73ded3 // fmul v19 v22 v19
-	WORD $0x6e69dfd0 // fmul v16 v30 v9
-	WORD $0x4ef2d592 // fsub v18 v12 v18
-	WORD $0x4e60d420 // fadd v0 v1 v0
-	WORD $0x6eece781 // fcmgt v1 v28 v12
-	VBSL V12.B16, V28.B16, V1.B16
-	ADD $360, R2, R5
-	VLD1R (R5), [V12.D2]
-	WORD $0x6e6cde8c // fmul v12 v20 v12
-	WORD $0x4e68d673 // fadd v19 v19 v8
-	FMOVQ F12, 224(R1)
-	ADD $40, R2, R5
-	VLD1R (R5), [V12.D2]
-	WORD $0x4e6cd610 // fadd v16 v16 v12
-	FMOVQ F2, 256(R1)
-	WORD $0x6ef2e782 // fcmgt v2 v28 v18
-	VBSL V18.B16, V28.B16, V2.B16
-	WORD $0x4e60d4a0 // fadd v0 v5 v0
-	WORD $0x6ee3e425 // fcmgt v5 v1 v3
-	VBSL V1.B16, V3.B16, V5.B16
-	WORD $0x6e73de61 // fmul v1 v19 v19
-	WORD $0x4eecd612 // fsub v18 v16 v12
-	VUSHR $1, V16.D2, V19.D2
-	WORD $0x6e66dc00 // fmul v0 v0 v6
-	VSHL $52, V19.D2, V6.D2
-	WORD $0x6ef38610 // sub v16 v16 v19
-	WORD $0x6ee3e453 // fcmgt v19 v2 v3
-	VBSL V2.B16, V3.B16, V19.B16
-	ADD $48, R2, R5
-	VLD1R (R5), [V2.D2]
-	FMOVQ F1, 272(R1)
-	WORD $0x6e62de41 // fmul v1 v18 v2
-	WORD $0x6e67de52 // fmul v18 v18 v7
-	WORD $0x4ee4d400 // fsub v0 v0 v4
-	VSHL $52, V16.D2, V4.D2
-	WORD $0x6ee5e570 // fcmgt v16 v11 v5
-	VBSL V5.B16, V11.B16, V16.B16
-	WORD $0x6ef3e565 // fcmgt v5 v11 v19
-	VBSL V19.B16, V11.B16, V5.B16
-	WORD $0x4ee1d7c1 // fsub v1 v30 v1
+	WORD $0x6e60dc60 // fmul v0 v3 v0
 	ADD $376, R2, R5
-	VLD1R (R5), [V19.D2]
-	WORD $0x6e73de93 // fmul v19 v20 v19
-	WORD $0x4e6ad400 // fadd v0 v0 v10
-	ADD $384, R2, R5
-	VLD1R (R5), [V10.D2]
-	WORD $0x6e6adeca // fmul v10 v22 v10
-	WORD $0x6e69de14 // fmul v20 v16 v9
-	WORD $0x6e69dcbe // fmul v30 v5 v9
-	WORD $0x4ef2d436 // fsub v22 v1 v18
-	FMOVQ F19, 304(R1)
-	ADD $392, R2, R5
-	VLD1R (R5), [V19.D2]
-	WORD $0x6e73dfb3 // fmul v19 v29 v19
-	WORD $0x4e68d400 // fadd v0 v0 v8
-	WORD $0x4e68d54a // fadd v10 v10 v8
-	WORD $0x4e6cd694 // fadd v20 v20 v12
-	WORD $0x4e6cd7de // fadd v30 v30 v12
-	WORD $0x6e6ddec9 // fmul v9 v22 v13
-	WORD $0x6e6fdecb // fmul v11 v22 v15
-	FMOVQ 208(R1), F3
-	WORD $0x6e63dc00 // fmul v0 v0 v3
-	WORD $0x6e71dec3 // fmul v3 v22 v17
-	ADD $120, R2, R5
-	VLD1R (R5), [V29.D2]
-	FMOVQ F19, 208(R1)
-	WORD $0x6e7dded3 // fmul v19 v22 v29
-	WORD $0x6e75dedc // fmul v28 v22 v21
-	WORD $0x4e77d529 // fadd v9 v9 v23
-	WORD $0x4e78d56b // fadd v11 v11 v24
-	FMOVQ F10, 320(R1)
-	FMOVQ 80(R1), F10
-	WORD $0x6e6adc00 // fmul v0 v0 v10
-	WORD $0x4e79d463 // fadd v3 v3 v25
-	WORD $0x4e7ad66a // fadd v10 v19 v26
-	WORD $0x4e7bd793 // fadd v19 v28 v27
-	WORD $0x6e76ded6 // fmul v22 v22 v22
-	WORD $0x4eecd7dc // fsub v28 v30 v12
-	FMOVQ F4, 80(R1)
-	FMOVQ 288(R1), F4
-	WORD $0x6e64dc00 // fmul v0 v0 v4
-	VUSHR $1, V30.D2, V4.D2
-	WORD $0x4eecd68c // fsub v12 v20 v12
-	FMOVQ F6, 288(R1)
-	VSHL $52, V4.D2, V6.D2
-	WORD $0x6e6bdecb // fmul v11 v22 v11
-	WORD $0x6e6adeca // fmul v10 v22 v10
-	WORD $0x6e6edc00 // fmul v0 v0 v14
-	WORD $0x6e76dece // fmul v14 v22 v22
-	FMOVQ F6, 352(R1)
-	WORD $0x6e62df86 // fmul v6 v28 v2
-	WORD $0x6e67df9c // fmul v28 v28 v7
-	WORD $0x4e69d569 // fadd v9 v11 v9
-	WORD $0x4e63d543 // fadd v3 v10 v3
-	FMOVQ 256(R1), F10
-	WORD $0x4e60d540 // fadd v0 v10 v0
-	WORD $0x6e6eddca // fmul v10 v14 v14
-	WORD $0x4ee6d4a5 // fsub v5 v5 v6
-	WORD $0x6ee487c4 // sub v4 v30 v4
-	WORD $0x6e62dd86 // fmul v6 v12 v2
-	WORD $0x6e63ddc3 // fmul v3 v14 v3
-	FMOVQ 192(R1), F11
-	WORD $0x6e60dd60 // fmul v0 v11 v0
-	WORD $0x6e73dd4a // fmul v10 v10 v19
-	WORD $0x4efcd4ab // fsub v11 v5 v28
-	VSHL $52, V4.D2, V4.D2
-	WORD $0x4ee6d606 // fsub v6 v16 v6
-	WORD $0x4e69d463 // fadd v3 v3 v9
-	ADD $320, R2, R5
-	VLD1R (R5), [V9.D2]
-	WORD $0x6e69dc00 // fmul v0 v0 v9
-	WORD $0x6e67dd89 // fmul v9 v12 v7
-	WORD $0x6e6ddd6c // fmul v12 v11 v13
-	WORD $0x6e6fdd6e // fmul v14 v11 v15
-	WORD $0x6e71dd70 // fmul v16 v11 v17
-	WORD $0x4e63d543 // fadd v3 v10 v3
-	WORD $0x6e7ddd6a // fmul v10 v11 v29
-	WORD $0x6e75dd73 // fmul v19 v11 v21
-	WORD $0x4e77d58c // fadd v12 v12 v23
-	WORD $0x4e78d5ce // fadd v14 v14 v24
-	WORD $0x4e79d610 // fadd v16 v16 v25
-	WORD $0x6e76dc63 // fmul v3 v3 v22
-	WORD $0x4e7ad54a // fadd v10 v10 v26
-	WORD $0x4e7bd673 // fadd v19 v19 v27
-	WORD $0x6e6bdd6b // fmul v11 v11 v11
-	WORD $0x4ee9d4d6 // fsub v22 v6 v9
-	VUSHR $1, V20.D2, V30.D2
-	WORD $0x4ef2d463 // fsub v3 v3 v18
-	VSHL $52, V30.D2, V18.D2
-	WORD $0x6efe8694 // sub v20 v20 v30
-	WORD $0x6e6edd6e // fmul v14 v11 v14
-	WORD $0x6e6add6a // fmul v10 v11 v10
-	WORD $0x6e6bdd7e // fmul v30 v11 v11
-	WORD $0x4e61d461 // fadd v1 v3 v1
-	WORD $0x6e6ddec3 // fmul v3 v22 v13
-	WORD $0x6e6fdecf // fmul v15 v22 v15
-	WORD $0x4e6cd5cc // fadd v12 v14 v12
-	WORD $0x4e70d54a // fadd v10 v10 v16
-	WORD $0x6e7edfce // fmul v14 v30 v30
-	WORD $0x4e68d421 // fadd v1 v1 v8
-	WORD $0x4e77d463 // fadd v3 v3 v23
-	WORD $0x4e78d5ef // fadd v15 v15 v24
-	WORD $0x6e71ded0 // fmul v16 v22 v17
-	WORD $0x6e6adfca // fmul v10 v30 v10
-	WORD $0x6e73ddce // fmul v14 v14 v19
-	FMOVQ 288(R1), F19
-	WORD $0x6e73dc21 // fmul v1 v1 v19
-	WORD $0x6e7dded3 // fmul v19 v22 v29
-	WORD $0x6e75dede // fmul v30 v22 v21
-	WORD $0x4e79d610 // fadd v16 v16 v25
-	WORD $0x4e6cd54a // fadd v10 v10 v12
-	WORD $0x6e76decc // fmul v12 v22 v22
-	FMOVQ 80(R1), F22
-	WORD $0x6e76dc21 // fmul v1 v1 v22
-	WORD $0x4e7ad673 // fadd v19 v19 v26
-	WORD $0x4e7bd7d6 // fadd v22 v30 v27
-	VSHL $52, V20.D2, V20.D2
-	WORD $0x4e6ad5ca // fadd v10 v14 v10
-	WORD $0x6e6fdd8e // fmul v14 v12 v15
-	FMOVQ 144(R1), F15
-	WORD $0x6e6fdc21 // fmul v1 v1 v15
-	WORD $0x6e73dd8f // fmul v15 v12 v19
-	WORD $0x6e6cdd93 // fmul v19 v12 v12
-	FMOVQ 320(R1), F30
-	WORD $0x6e7edfde // fmul v30 v30 v30
-	WORD $0x6e6bdd4a // fmul v10 v10 v11
-	WORD $0x4e63d5c3 // fadd v3 v14 v3
-	WORD $0x4e61d400 // fadd v0 v0 v1
-	WORD $0x4e70d5e1 // fadd v1 v15 v16
-	WORD $0x6e73de6b // fmul v11 v19 v19
-	FMOVQ 208(R1), F14
-	ADD $160, R2, R5
-	VLD1R (R5), [V15.D2]
-	WORD $0x6eeee5f0 // fcmgt v16 v15 v14
-	VBSL V14.B16, V15.B16, V16.B16
-	WORD $0x4efcd54a // fsub v10 v10 v28
-	FMOVQ 96(R1), F14
-	ADD $400, R2, R5
-	VLD1R (R5), [V28.D2]
-	WORD $0x6e7cdddc // fmul v28 v14 v28
-	FMOVQ F0, 80(R1)
-	FMOVQ 176(R1), F0
-	FMOVQ F28, 144(R1)
-	ADD $408, R2, R5
-	VLD1R (R5), [V28.D2]
-	WORD $0x6e7cdc1c // fmul v28 v0 v28
-	WORD $0x6e61de61 // fmul v1 v19 v1
-	WORD $0x6e76dd6b // fmul v11 v11 v22
-	ADD $16, R2, R5
-	VLD1R (R5), [V19.D2]
-	WORD $0x6ef3e616 // fcmgt v22 v16 v19
-	VBSL V16.B16, V19.B16, V22.B16
-	WORD $0x4e65d545 // fadd v5 v10 v5
-	FMOVQ 240(R1), F10
-	FMOVQ 160(R1), F16
-	WORD $0x6e70dd50 // fmul v16 v10 v16
-	WORD $0x6efce5ea // fcmgt v10 v15 v28
-	VBSL V28.B16, V15.B16, V10.B16
-	WORD $0x4e63d421 // fadd v1 v1 v3
-	FMOVQ 64(R1), F3
-	WORD $0x6e63dc7c // fmul v28 v3 v3
-	ADD $24, R2, R5
-	VLD1R (R5), [V14.D2]
-	WORD $0x6ef6e5c0 // fcmgt v0 v14 v22
-	VBSL V22.B16, V14.B16, V0.B16
-	WORD $0x4e68d4a5 // fadd v5 v5 v8
-	WORD $0x6e63de16 // fmul v22 v16 v3
-	FMOVQ F16, 192(R1)
-	WORD $0x6ef3e550 // fcmgt v16 v10 v19
-	VBSL V10.B16, V19.B16, V16.B16
-	WORD $0x4e61d561 // fadd v1 v11 v1
-	FMOVQ 112(R1), F10
+	VLD1R (R5), [V1.D2]
+	WORD $0x6e61dc01 // fmul v1 v0 v1
 	ADD $432, R2, R5
-	VLD1R (R5), [V11.D2]
-	WORD $0x6e6bdd4b // fmul v11 v10 v11
-	ADD $32, R2, R5
 	VLD1R (R5), [V3.D2]
-	WORD $0x6e63dc0a // fmul v10 v0 v3
-	FMOVQ 352(R1), F19
-	WORD $0x6e73dca5 // fmul v5 v5 v19
-	WORD $0x6e7cded3 // fmul v19 v22 v28
-	WORD $0x6ef0e5d6 // fcmgt v22 v14 v16
-	VBSL V16.B16, V14.B16, V22.B16
-	WORD $0x6e6cdc21 // fmul v1 v1 v12
-	FMOVQ 128(R1), F12
+	WORD $0x6e63dc03 // fmul v3 v0 v3
+	WORD $0x6e6add4c // fmul v12 v10 v10
+	WORD $0x6ee1f94d // fsqrt v13 v10
+	ADD $184, R2, R5
+	VLD1R (R5), [V14.D2]
+	WORD $0x6e6edd8e // fmul v14 v12 v14
+	ADD $384, R2, R5
+	VLD1R (R5), [V15.D2]
+	WORD $0x6e6fdd8f // fmul v15 v12 v15
 	ADD $440, R2, R5
 	VLD1R (R5), [V16.D2]
 	WORD $0x6e70dd90 // fmul v16 v12 v16
-	FMOVQ F28, 208(R1)
-	ADD $40, R2, R5
-	VLD1R (R5), [V28.D2]
-	WORD $0x4e7cd54a // fadd v10 v10 v28
-	WORD $0x6e64dca4 // fmul v4 v5 v4
-	ADD $416, R2, R5
-	VLD1R (R5), [V5.D2]
-	WORD $0x6e65de65 // fmul v5 v19 v5
-	WORD $0x6e63ded3 // fmul v19 v22 v3
-	WORD $0x4ee9d421 // fsub v1 v1 v9
-	WORD $0x4ef0d569 // fsub v9 v11 v16
-	WORD $0x4efcd54b // fsub v11 v10 v28
-	FMOVQ 224(R1), F16
-	WORD $0x6e70dc84 // fmul v4 v4 v16
-	VUSHR $1, V10.D2, V16.D2
-	WORD $0x4e7cd673 // fadd v19 v19 v28
-	WORD $0x4e66d421 // fadd v1 v1 v6
-	VSHL $52, V16.D2, V6.D2
-	WORD $0x6e62dd6c // fmul v12 v11 v2
-	FMOVQ F5, 224(R1)
-	FMOVQ 272(R1), F5
-	WORD $0x6e65fc84 // fdiv v4 v4 v5
-	WORD $0x6e67dd65 // fmul v5 v11 v7
-	WORD $0x6ef0854a // sub v10 v10 v16
-	WORD $0x4e68d421 // fadd v1 v1 v8
-	VSHL $52, V10.D2, V10.D2
-	WORD $0x4eecd400 // fsub v0 v0 v12
-	WORD $0x4efcd66b // fsub v11 v19 v28
-	VUSHR $1, V19.D2, V12.D2
-	WORD $0x6ee9e5f0 // fcmgt v16 v15 v9
-	VBSL V9.B16, V15.B16, V16.B16
-	WORD $0x6e72dc21 // fmul v1 v1 v18
-	VSHL $52, V12.D2, V9.D2
-	WORD $0x4ee5d412 // fsub v18 v0 v5
-	FMOVQ F9, 256(R1)
-	WORD $0x6e62dd69 // fmul v9 v11 v2
-	WORD $0x6e67dd6b // fmul v11 v11 v7
-	WORD $0x6eec866c // sub v12 v19 v12
-	WORD $0x6e74dc21 // fmul v1 v1 v20
-	VSHL $52, V12.D2, V12.D2
-	WORD $0x6e6dde53 // fmul v19 v18 v13
-	ADD $88, R2, R5
-	VLD1R (R5), [V20.D2]
-	FMOVQ F12, 272(R1)
-	WORD $0x6e74de4c // fmul v12 v18 v20
-	FMOVQ F10, 288(R1)
-	WORD $0x6e71de4a // fmul v10 v18 v17
-	FMOVQ F6, 320(R1)
-	WORD $0x6e7dde46 // fmul v6 v18 v29
-	FMOVQ 304(R1), F8
-	WORD $0x6e68dc21 // fmul v1 v1 v8
-	WORD $0x6e75de48 // fmul v8 v18 v21
-	WORD $0x4e77d673 // fadd v19 v19 v23
-	WORD $0x4e78d58c // fadd v12 v12 v24
-	WORD $0x4e79d54a // fadd v10 v10 v25
-	WORD $0x4e7ad4c6 // fadd v6 v6 v26
-	WORD $0x6e7efc21 // fdiv v1 v1 v30
-	WORD $0x4e7bd508 // fadd v8 v8 v27
-	WORD $0x6e72de52 // fmul v18 v18 v18
-	WORD $0x4ee9d6c9 // fsub v9 v22 v9
-	ADD $16, R2, R5
-	VLD1R (R5), [V22.D2]
-	WORD $0x6ef6e61e // fcmgt v30 v16 v22
-	VBSL V16.B16, V22.B16, V30.B16
-	FMOVQ 336(R1), F16
-	ADD $448, R2, R5
-	VLD1R (R5), [V7.D2]
-	WORD $0x6e67de07 // fmul v7 v16 v7
-	FMOVQ 176(R1), F16
-	FMOVQ F7, 304(R1)
+	ADD $208, R2, R5
+	VLD1R (R5), [V17.D2]
+	WORD $0x6e71ddb1 // fmul v17 v13 v17
 	ADD $456, R2, R5
-	VLD1R (R5), [V7.D2]
-	WORD $0x6e67de07 // fmul v7 v16 v7
-	WORD $0x6e6cde4c // fmul v12 v18 v12
-	WORD $0x6e66de46 // fmul v6 v18 v6
-	WORD $0x6e72de50 // fmul v16 v18 v18
-	FMOVQ F9, 352(R1)
-	WORD $0x4eebd529 // fsub v9 v9 v11
-	FMOVQ F11, 368(R1)
-	WORD $0x6efee5cb // fcmgt v11 v14 v30
-	VBSL V30.B16, V14.B16, V11.B16
-	WORD $0x6ee7e5fe // fcmgt v30 v15 v7
-	VBSL V7.B16, V15.B16, V30.B16
-	WORD $0x4e73d587 // fadd v7 v12 v19
-	WORD $0x4e6ad4c6 // fadd v6 v6 v10
-	WORD $0x6e70de0a // fmul v10 v16 v16
-	WORD $0x6e6ddd2c // fmul v12 v9 v13
-	WORD $0x6e74dd33 // fmul v19 v9 v20
-	WORD $0x6e71dd2f // fmul v15 v9 v17
-	WORD $0x6e7ddd3d // fmul v29 v9 v29
-	WORD $0x6e66de06 // fmul v6 v16 v6
-	WORD $0x6e68dd48 // fmul v8 v10 v8
-	WORD $0x4e77d58a // fadd v10 v12 v23
-	WORD $0x4e78d66c // fadd v12 v19 v24
-	WORD $0x4e79d5ef // fadd v15 v15 v25
-	WORD $0x4e7ad7b0 // fadd v16 v29 v26
-	WORD $0x4e67d4c6 // fadd v6 v6 v7
-	WORD $0x6e75dd27 // fmul v7 v9 v21
-	WORD $0x6e69dd29 // fmul v9 v9 v9
-	WORD $0x4e61d481 // fadd v1 v4 v1
-	WORD $0x6e63dd64 // fmul v4 v11 v3
-	WORD $0x6ef6e7d3 // fcmgt v19 v30 v22
-	VBSL V30.B16, V22.B16, V19.B16
-	WORD $0x4e66d506 // fadd v6 v8 v6
-	WORD $0x4e7bd4e7 // fadd v7 v7 v27
-	WORD $0x6e6cdd28 // fmul v8 v9 v12
-	WORD $0x6e70dd2c // fmul v12 v9 v16
-	WORD $0x6e69dd30 // fmul v16 v9 v9
-	WORD $0x4e7cd484 // fadd v4 v4 v28
-	WORD $0x6e72dcc6 // fmul v6 v6 v18
-	WORD $0x6ef3e5d2 // fcmgt v18 v14 v19
-	VBSL V19.B16, V14.B16, V18.B16
-	WORD $0x4e6ad508 // fadd v8 v8 v10
-	WORD $0x4e6fd58a // fadd v10 v12 v15
-	WORD $0x6e70de0c // fmul v12 v16 v16
-	WORD $0x4efcd48f // fsub v15 v4 v28
-	WORD $0x4ee5d4c5 // fsub v5 v6 v5
-	VUSHR $1, V4.D2, V6.D2
-	WORD $0x6e63de53 // fmul v19 v18 v3
-	WORD $0x6e6ade0a // fmul v10 v16 v10
-	WORD $0x6e67dd87 // fmul v7 v12 v7
-	WORD $0x6e62ddec // fmul v12 v15 v2
-	WORD $0x4e60d4a0 // fadd v0 v5 v0
-	ADD $56, R2, R5
-	VLD1R (R5), [V5.D2]
-	WORD $0x6e65ddef // fmul v15 v15 v5
-	VSHL $52, V6.D2, V16.D2
-	WORD $0x4e68d548 // fadd v8 v10 v8
-	WORD $0x6ee68484 // sub v4 v4 v6
-	WORD $0x4eecd566 // fsub v6 v11 v12
-	ADD $144, R2, R5
-	VLD1R (R5), [V10.D2]
-	WORD $0x4e6ad400 // fadd v0 v0 v10
-	VSHL $52, V4.D2, V4.D2
-	WORD $0x4e7cd66b // fadd v11 v19 v28
-	WORD $0x4e68d4e7 // fadd v7 v7 v8
-	FMOVQ 96(R1), F8
-	ADD $464, R2, R5
-	VLD1R (R5), [V12.D2]
-	WORD $0x6e6cdd0c // fmul v12 v8 v12
-	WORD $0x4eefd4d3 // fsub v19 v6 v15
-	FMOVQ 320(R1), F29
-	WORD $0x6e7ddc00 // fmul v0 v0 v29
-	FMOVQ 176(R1), F29
-	ADD $472, R2, R5
-	VLD1R (R5), [V30.D2]
-	WORD $0x6e7edfbe // fmul v30 v29 v30
-	FMOVQ F12, 320(R1)
-	WORD $0x4efcd56c // fsub v12 v11 v28
-	WORD $0x6e69dce7 // fmul v7 v7 v9
-	VUSHR $1, V11.D2, V9.D2
-	FMOVQ F4, 384(R1)
-	WORD $0x6e6dde64 // fmul v4 v19 v13
-	FMOVQ F16, 400(R1)
-	FMOVQ 288(R1), F16
-	WORD $0x6e70dc00 // fmul v0 v0 v16
-	WORD $0x6e74de70 // fmul v16 v19 v20
-	WORD $0x6e71de7c // fmul v28 v19 v17
-	FMOVQ 368(R1), F3
-	WORD $0x4ee3d4e3 // fsub v3 v7 v3
-	ADD $120, R2, R5
-	VLD1R (R5), [V7.D2]
-	FMOVQ F6, 288(R1)
-	WORD $0x6e67de66 // fmul v6 v19 v7
-	WORD $0x4e77d484 // fadd v4 v4 v23
-	FMOVQ 144(R1), F14
-	WORD $0x6e6edc00 // fmul v0 v0 v14
-	WORD $0x4e78d60e // fadd v14 v16 v24
-	WORD $0x4e79d790 // fadd v16 v28 v25
-	FMOVQ 352(R1), F28
-	WORD $0x4e7cd463 // fadd v3 v3 v28
-	WORD $0x4e7ad4c6 // fadd v6 v6 v26
-	WORD $0x6e75de7c // fmul v28 v19 v21
-	WORD $0x4e60d420 // fadd v0 v1 v0
-	WORD $0x6e73de61 // fmul v1 v19 v19
-	WORD $0x6e62dd93 // fmul v19 v12 v2
-	WORD $0x4e6ad463 // fadd v3 v3 v10
-	WORD $0x6e65dd8c // fmul v12 v12 v5
-	WORD $0x4e7bd79c // fadd v28 v28 v27
-	VSHL $52, V9.D2, V5.D2
-	WORD $0x6e6edc2e // fmul v14 v1 v14
-	WORD $0x6e66dc26 // fmul v6 v1 v6
-	FMOVQ F5, 144(R1)
-	FMOVQ 256(R1), F5
-	WORD $0x6e65dc63 // fmul v3 v3 v5
-	WORD $0x6e61dc25 // fmul v5 v1 v1
-	WORD $0x4ef3d652 // fsub v18 v18 v19
-	WORD $0x6ee98569 // sub v9 v11 v9
-	WORD $0x4e64d5c4 // fadd v4 v14 v4
-	WORD $0x4e70d4c6 // fadd v6 v6 v16
-	FMOVQ 272(R1), F11
-	WORD $0x6e6bdc63 // fmul v3 v3 v11
-	WORD $0x6e65dcab // fmul v11 v5 v5
-	WORD $0x4eecd64e // fsub v14 v18 v12
-	VSHL $52, V9.D2, V9.D2
-	ADD $160, R2, R5
-	VLD1R (R5), [V16.D2]
-	WORD $0x6efee613 // fcmgt v19 v16 v30
-	VBSL V30.B16, V16.B16, V19.B16
-	WORD $0x6e66dca5 // fmul v5 v5 v6
-	FMOVQ 224(R1), F6
-	WORD $0x6e66dc63 // fmul v3 v3 v6
-	WORD $0x6e7cdd66 // fmul v6 v11 v28
-	WORD $0x6e6dddcb // fmul v11 v14 v13
-	WORD $0x6e74dddc // fmul v28 v14 v20
-	WORD $0x6e71ddde // fmul v30 v14 v17
-	WORD $0x4e64d4a4 // fadd v4 v5 v4
-	WORD $0x4e63d400 // fadd v0 v0 v3
-	WORD $0x6e67ddc3 // fmul v3 v14 v7
-	WORD $0x4e77d565 // fadd v5 v11 v23
-	WORD $0x4e78d78b // fadd v11 v28 v24
-	WORD $0x4e79d7dc // fadd v28 v30 v25
-	WORD $0x4e64d4c4 // fadd v4 v6 v4
-	ADD $424, R2, R5
-	VLD1R (R5), [V6.D2]
-	WORD $0x6e66dc00 // fmul v0 v0 v6
-	WORD $0x4e7ad463 // fadd v3 v3 v26
-	WORD $0x6e75ddc6 // fmul v6 v14 v21
-	WORD $0x6e6eddce // fmul v14 v14 v14
-	WORD $0x6ef6e67e // fcmgt v30 v19 v22
-	VBSL V19.B16, V22.B16, V30.B16
-	WORD $0x6e61dc81 // fmul v1 v4 v1
-	ADD $480, R2, R5
-	VLD1R (R5), [V4.D2]
-	WORD $0x6e64dd04 // fmul v4 v8 v4
-	ADD $488, R2, R5
-	VLD1R (R5), [V19.D2]
-	WORD $0x6e73dfb3 // fmul v19 v29 v19
-	WORD $0x4e7bd4c6 // fadd v6 v6 v27
-	WORD $0x6e6bddcb // fmul v11 v14 v11
-	WORD $0x6e63ddc3 // fmul v3 v14 v3
-	WORD $0x4eefd421 // fsub v1 v1 v15
-	WORD $0x6e6eddcf // fmul v15 v14 v14
-	FMOVQ F0, 224(R1)
-	ADD $24, R2, R5
-	VLD1R (R5), [V0.D2]
-	FMOVQ F4, 256(R1)
-	WORD $0x6efee404 // fcmgt v4 v0 v30
-	VBSL V30.B16, V0.B16, V4.B16
-	WORD $0x6ef3e61e // fcmgt v30 v16 v19
-	VBSL V19.B16, V16.B16, V30.B16
-	WORD $0x4e65d565 // fadd v5 v11 v5
-	WORD $0x4e7cd463 // fadd v3 v3 v28
-	FMOVQ 288(R1), F11
-	WORD $0x4e6bd421 // fadd v1 v1 v11
-	WORD $0x6e6fddeb // fmul v11 v15 v15
-	ADD $32, R2, R5
-	VLD1R (R5), [V19.D2]
-	WORD $0x6e73dc9c // fmul v28 v4 v19
-	WORD $0x6ef6e7c8 // fcmgt v8 v30 v22
-	VBSL V30.B16, V22.B16, V8.B16
-	FMOVQ 128(R1), F30
-	ADD $496, R2, R5
-	VLD1R (R5), [V29.D2]
-	WORD $0x6e7ddfdd // fmul v29 v30 v29
-	WORD $0x6e63dde3 // fmul v3 v15 v3
-	WORD $0x4e6ad421 // fadd v1 v1 v10
-	WORD $0x6e66dd66 // fmul v6 v11 v6
-	ADD $40, R2, R5
-	VLD1R (R5), [V11.D2]
-	WORD $0x4e6bd78f // fadd v15 v28 v11
-	WORD $0x6ee8e41c // fcmgt v28 v0 v8
-	VBSL V8.B16, V0.B16, V28.B16
-	FMOVQ 112(R1), F8
-	FMOVQ F29, 272(R1)
-	ADD $504, R2, R5
-	VLD1R (R5), [V29.D2]
-	WORD $0x6e7ddd1d // fmul v29 v8 v29
-	WORD $0x4e65d463 // fadd v3 v3 v5
-	FMOVQ 400(R1), F5
-	WORD $0x6e65dc21 // fmul v1 v1 v5
-	ADD $512, R2, R5
-	VLD1R (R5), [V5.D2]
-	WORD $0x6e65dfc5 // fmul v5 v30 v5
-	WORD $0x4eebd5fe // fsub v30 v15 v11
-	VUSHR $1, V15.D2, V8.D2
-	WORD $0x6e73df93 // fmul v19 v28 v19
-	WORD $0x4e63d4c3 // fadd v3 v6 v3
-	FMOVQ 384(R1), F6
-	WORD $0x6e66dc21 // fmul v1 v1 v6
-	VSHL $52, V8.D2, V6.D2
-	FMOVQ F6, 288(R1)
-	WORD $0x6e62dfc6 // fmul v6 v30 v2
-	ADD $56, R2, R5
-	VLD1R (R5), [V0.D2]
-	WORD $0x6e60dfde // fmul v30 v30 v0
-	WORD $0x6ee885e8 // sub v8 v15 v8
-	WORD $0x6e6edc63 // fmul v3 v3 v14
-	FMOVQ 304(R1), F14
-	WORD $0x6e6edc21 // fmul v1 v1 v14
-	VSHL $52, V8.D2, V8.D2
-	WORD $0x4ee6d484 // fsub v4 v4 v6
-	WORD $0x4e6bd666 // fadd v6 v19 v11
-	WORD $0x4ee5d7a5 // fsub v5 v29 v5
-	WORD $0x4eecd463 // fsub v3 v3 v12
-	FMOVQ 336(R1), F12
-	ADD $520, R2, R5
-	VLD1R (R5), [V14.D2]
-	WORD $0x6e6edd8e // fmul v14 v12 v14
-	FMOVQ 240(R1), F15
-	ADD $528, R2, R5
-	VLD1R (R5), [V19.D2]
-	WORD $0x6e73ddf3 // fmul v19 v15 v19
-	WORD $0x4efed49d // fsub v29 v4 v30
-	WORD $0x4eebd4cc // fsub v12 v6 v11
-	FMOVQ F14, 304(R1)
-	VUSHR $1, V6.D2, V14.D2
-	WORD $0x4e72d463 // fadd v3 v3 v18
-	VSHL $52, V14.D2, V18.D2
-	WORD $0x6eee84c6 // sub v6 v6 v14
-	WORD $0x6e6ddfae // fmul v14 v29 v13
-	FMOVQ F18, 352(R1)
-	WORD $0x6e74dfb2 // fmul v18 v29 v20
-	FMOVQ F8, 368(R1)
-	WORD $0x6e71dfa8 // fmul v8 v29 v17
-	WORD $0x4e6ad463 // fadd v3 v3 v10
-	FMOVQ F4, 384(R1)
-	WORD $0x6e67dfa4 // fmul v4 v29 v7
-	WORD $0x6e75dfab // fmul v11 v29 v21
-	WORD $0x4e77d5ce // fadd v14 v14 v23
-	WORD $0x4e78d652 // fadd v18 v18 v24
-	WORD $0x4e79d508 // fadd v8 v8 v25
-	FMOVQ F30, 400(R1)
-	FMOVQ 144(R1), F30
-	WORD $0x6e7edc63 // fmul v3 v3 v30
-	WORD $0x4e7ad484 // fadd v4 v4 v26
-	WORD $0x4e7bd56b // fadd v11 v11 v27
-	WORD $0x6e7ddfbd // fmul v29 v29 v29
-	WORD $0x6e62dd9e // fmul v30 v12 v2
-	WORD $0x6e60dd8c // fmul v12 v12 v0
-	WORD $0x6e69dc63 // fmul v3 v3 v9
-	VSHL $52, V6.D2, V6.D2
-	WORD $0x6ee5e609 // fcmgt v9 v16 v5
-	VBSL V5.B16, V16.B16, V9.B16
-	WORD $0x6e72dfa5 // fmul v5 v29 v18
-	WORD $0x6e64dfa4 // fmul v4 v29 v4
-	WORD $0x6e7ddfb2 // fmul v18 v29 v29
-	FMOVQ F6, 144(R1)
-	FMOVQ 320(R1), F6
-	WORD $0x6e66dc63 // fmul v3 v3 v6
-	WORD $0x4efed786 // fsub v6 v28 v30
-	WORD $0x6ef6e53c // fcmgt v28 v9 v22
-	VBSL V9.B16, V22.B16, V28.B16
-	WORD $0x4e6ed4a5 // fadd v5 v5 v14
-	WORD $0x4e68d484 // fadd v4 v4 v8
-	WORD $0x6e72de48 // fmul v8 v18 v18
-	WORD $0x4e63d421 // fadd v1 v1 v3
-	WORD $0x4eecd4c3 // fsub v3 v6 v12
-	ADD $24, R2, R5
-	VLD1R (R5), [V9.D2]
-	WORD $0x6efce52e // fcmgt v14 v9 v28
-	VBSL V28.B16, V9.B16, V14.B16
-	WORD $0x4e6ad673 // fadd v19 v19 v10
-	WORD $0x6e64de44 // fmul v4 v18 v4
-	WORD $0x6e6bdd08 // fmul v8 v8 v11
-	ADD $544, R2, R5
-	VLD1R (R5), [V11.D2]
-	WORD $0x6e6bddf2 // fmul v18 v15 v11
-	WORD $0x6e6ddc7c // fmul v28 v3 v13
-	WORD $0x6e74dc7e // fmul v30 v3 v20
-	WORD $0x6e71dc6b // fmul v11 v3 v17
-	WORD $0x4e65d484 // fadd v4 v4 v5
-	WORD $0x6e67dc65 // fmul v5 v3 v7
-	WORD $0x6e75dc69 // fmul v9 v3 v21
-	WORD $0x4e77d79c // fadd v28 v28 v23
-	WORD $0x4e78d7de // fadd v30 v30 v24
-	WORD $0x4e79d56b // fadd v11 v11 v25
-	WORD $0x4e64d504 // fadd v4 v8 v4
-	WORD $0x4e7ad4a5 // fadd v5 v5 v26
-	WORD $0x4e7bd528 // fadd v8 v9 v27
-	WORD $0x6e63dc63 // fmul v3 v3 v3
-	ADD $32, R2, R5
-	VLD1R (R5), [V9.D2]
-	WORD $0x6e69ddc9 // fmul v9 v14 v9
-	ADD $536, R2, R5
-	VLD1R (R5), [V27.D2]
-	WORD $0x4e7bd652 // fadd v18 v18 v27
-	WORD $0x6e7ddc84 // fmul v4 v4 v29
-	ADD $560, R2, R5
-	VLD1R (R5), [V27.D2]
-	WORD $0x6e7bddfb // fmul v27 v15 v27
-	FMOVQ 176(R1), F29
-	ADD $568, R2, R5
-	VLD1R (R5), [V15.D2]
-	WORD $0x6e6fdfaf // fmul v15 v29 v15
-	WORD $0x6e7edc7e // fmul v30 v3 v30
-	WORD $0x6e65dc65 // fmul v5 v3 v5
-	WORD $0x6e63dc7d // fmul v29 v3 v3
-	FMOVQ 400(R1), F22
-	WORD $0x4ef6d484 // fsub v4 v4 v22
-	ADD $40, R2, R5
-	VLD1R (R5), [V22.D2]
-	WORD $0x4e76d529 // fadd v9 v9 v22
-	ADD $552, R2, R5
-	VLD1R (R5), [V21.D2]
-	WORD $0x4e75d775 // fadd v21 v27 v21
-	WORD $0x4e7cd7db // fadd v27 v30 v28
-	WORD $0x4e6bd4a5 // fadd v5 v5 v11
-	WORD $0x6e7ddfab // fmul v11 v29 v29
-	FMOVQ 384(R1), F28
-	WORD $0x4e7cd484 // fadd v4 v4 v28
-	WORD $0x4ef6d53c // fsub v28 v9 v22
-	VUSHR $1, V9.D2, V30.D2
-	FMOVQ 160(R1), F22
-	WORD $0x6e72ded2 // fmul v18 v22 v18
-	WORD $0x6e65dfa5 // fmul v5 v29 v5
-	WORD $0x6e68dd68 // fmul v8 v11 v8
-	WORD $0x4e6ad484 // fadd v4 v4 v10
-	WORD $0x6e62df8b // fmul v11 v28 v2
-	WORD $0x6e60df9c // fmul v28 v28 v0
-	VSHL $52, V30.D2, V29.D2
-	WORD $0x4e7bd4a5 // fadd v5 v5 v27
-	WORD $0x6efe8529 // sub v9 v9 v30
-	FMOVQ 288(R1), F27
-	WORD $0x6e7bdc84 // fmul v4 v4 v27
-	WORD $0x4eebd5cb // fsub v11 v14 v11
-	VSHL $52, V9.D2, V9.D2
-	WORD $0x4e73d64e // fadd v14 v18 v19
-	WORD $0x4e65d505 // fadd v5 v8 v5
-	FMOVQ 64(R1), F8
-	WORD $0x6e75dd12 // fmul v18 v8 v21
-	FMOVQ 368(R1), F19
-	WORD $0x6e73dc84 // fmul v4 v4 v19
-	WORD $0x4efcd573 // fsub v19 v11 v28
-	WORD $0x6eefe615 // fcmgt v21 v16 v15
-	VBSL V15.B16, V16.B16, V21.B16
-	FMOVQ 96(R1), F15
-	ADD $576, R2, R5
-	VLD1R (R5), [V27.D2]
-	WORD $0x6e7bddfb // fmul v27 v15 v27
-	WORD $0x6e63dca3 // fmul v3 v5 v3
-	WORD $0x4e6ed645 // fadd v5 v18 v14
-	FMOVQ 256(R1), F14
-	WORD $0x6e6edc84 // fmul v4 v4 v14
-	WORD $0x6e6dde6e // fmul v14 v19 v13
-	WORD $0x6e74de72 // fmul v18 v19 v20
-	WORD $0x6e71de7e // fmul v30 v19 v17
-	WORD $0x4eecd463 // fsub v3 v3 v12
-	WORD $0x6e67de6c // fmul v12 v19 v7
-	WORD $0x4e64d421 // fadd v1 v1 v4
-	WORD $0x4e77d5c4 // fadd v4 v14 v23
-	WORD $0x4e78d64e // fadd v14 v18 v24
-	WORD $0x4e79d7d2 // fadd v18 v30 v25
-	WORD $0x4e66d463 // fadd v3 v3 v6
-	WORD $0x4e7ad586 // fadd v6 v12 v26
-	ADD $136, R2, R5
-	VLD1R (R5), [V12.D2]
-	WORD $0x6e6cde7e // fmul v30 v19 v12
-	WORD $0x6e73de73 // fmul v19 v19 v19
-	ADD $16, R2, R5
-	VLD1R (R5), [V22.D2]
-	WORD $0x6ef6e6a8 // fcmgt v8 v21 v22
-	VBSL V21.B16, V22.B16, V8.B16
-	FMOVQ 176(R1), F21
-	FMOVQ F27, 256(R1)
-	ADD $584, R2, R5
-	VLD1R (R5), [V27.D2]
-	WORD $0x6e7bdebb // fmul v27 v21 v27
-	WORD $0x4e6ad463 // fadd v3 v3 v10
-	FMOVQ F5, 288(R1)
-	FMOVQ 32(R1), F5
-	FMOVQ F9, 320(R1)
-	FMOVQ 240(R1), F9
-	WORD $0x6e69dca9 // fmul v9 v5 v9
-	ADD $128, R2, R5
-	VLD1R (R5), [V5.D2]
-	WORD $0x4e65d7de // fadd v30 v30 v5
-	WORD $0x6e6ede6e // fmul v14 v19 v14
-	WORD $0x6e66de66 // fmul v6 v19 v6
-	WORD $0x6e73de65 // fmul v5 v19 v19
-	FMOVQ 352(R1), F26
-	WORD $0x6e7adc63 // fmul v3 v3 v26
-	ADD $24, R2, R5
-	VLD1R (R5), [V26.D2]
-	FMOVQ F29, 352(R1)
-	WORD $0x6ee8e75d // fcmgt v29 v26 v8
-	VBSL V8.B16, V26.B16, V29.B16
-	WORD $0x6efbe608 // fcmgt v8 v16 v27
-	VBSL V27.B16, V16.B16, V8.B16
-	WORD $0x4e64d5c4 // fadd v4 v14 v4
-	WORD $0x4e72d4c6 // fadd v6 v6 v18
-	WORD $0x6e65dcae // fmul v14 v5 v5
-	FMOVQ 144(R1), F18
-	WORD $0x6e72dc63 // fmul v3 v3 v18
-	ADD $32, R2, R5
 	VLD1R (R5), [V18.D2]
-	WORD $0x6e72dfbb // fmul v27 v29 v18
-	WORD $0x6ef6e519 // fcmgt v25 v8 v22
-	VBSL V8.B16, V22.B16, V25.B16
-	ADD $592, R2, R5
-	VLD1R (R5), [V8.D2]
+	WORD $0x6e72ddad // fmul v13 v13 v18
 	WORD $0x6e68dd28 // fmul v8 v9 v8
-	WORD $0x6e66dca5 // fmul v5 v5 v6
-	WORD $0x6e7eddc6 // fmul v6 v14 v30
-	FMOVQ 272(R1), F9
-	WORD $0x6e69dc63 // fmul v3 v3 v9
-	ADD $40, R2, R5
-	VLD1R (R5), [V9.D2]
-	WORD $0x4e69d76e // fadd v14 v27 v9
-	WORD $0x6ef9e75b // fcmgt v27 v26 v25
-	VBSL V25.B16, V26.B16, V27.B16
-	ADD $600, R2, R5
-	VLD1R (R5), [V25.D2]
-	WORD $0x6e79deb9 // fmul v25 v21 v25
-	WORD $0x4e64d4a4 // fadd v4 v5 v4
-	WORD $0x4e63d421 // fadd v1 v1 v3
-	WORD $0x4ee9d5c3 // fsub v3 v14 v9
-	VUSHR $1, V14.D2, V5.D2
-	WORD $0x6e72df7e // fmul v30 v27 v18
-	WORD $0x4e64d4c4 // fadd v4 v6 v4
-	VSHL $52, V5.D2, V6.D2
-	WORD $0x6ee585c5 // sub v5 v14 v5
-	WORD $0x6e62dc6e // fmul v14 v3 v2
-	WORD $0x6e60dc63 // fmul v3 v3 v0
-	VSHL $52, V5.D2, V5.D2
-	WORD $0x6e73dc84 // fmul v4 v4 v19
-	WORD $0x4e69d7d3 // fadd v19 v30 v9
-	WORD $0x6ef9e61e // fcmgt v30 v16 v25
-	VBSL V25.B16, V16.B16, V30.B16
-	WORD $0x4eeed7ae // fsub v14 v29 v14
-	ADD $608, R2, R5
-	VLD1R (R5), [V25.D2]
-	WORD $0x6e79ddf9 // fmul v25 v15 v25
-	ADD $616, R2, R5
-	VLD1R (R5), [V29.D2]
-	WORD $0x6e7ddebd // fmul v29 v21 v29
-	WORD $0x4efcd484 // fsub v4 v4 v28
-	WORD $0x4ee9d67c // fsub v28 v19 v9
-	FMOVQ F1, 144(R1)
-	VUSHR $1, V19.D2, V1.D2
-	FMOVQ F25, 272(R1)
-	WORD $0x4ee3d5d9 // fsub v25 v14 v3
-	VSHL $52, V1.D2, V15.D2
-	WORD $0x6ee18661 // sub v1 v19 v1
-	WORD $0x4e6bd484 // fadd v4 v4 v11
-	WORD $0x6e62df8b // fmul v11 v28 v2
-	WORD $0x6e60df93 // fmul v19 v28 v0
-	WORD $0x6e6ddf3c // fmul v28 v25 v13
-	FMOVQ F8, 368(R1)
-	WORD $0x6e74df28 // fmul v8 v25 v20
-	FMOVQ F15, 384(R1)
-	WORD $0x6e71df2f // fmul v15 v25 v17
-	WORD $0x4e6ad484 // fadd v4 v4 v10
-	FMOVQ F5, 400(R1)
-	WORD $0x6e67df25 // fmul v5 v25 v7
-	FMOVQ F6, 416(R1)
-	WORD $0x6e6cdf26 // fmul v6 v25 v12
-	WORD $0x4e77d79c // fadd v28 v28 v23
-	WORD $0x4e78d508 // fadd v8 v8 v24
-	ADD $96, R2, R5
-	VLD1R (R5), [V21.D2]
-	WORD $0x4e75d5ef // fadd v15 v15 v21
-	FMOVQ 352(R1), F10
-	WORD $0x6e6adc84 // fmul v4 v4 v10
-	ADD $112, R2, R5
-	VLD1R (R5), [V10.D2]
-	WORD $0x4e6ad4a5 // fadd v5 v5 v10
-	ADD $128, R2, R5
-	VLD1R (R5), [V0.D2]
-	WORD $0x4e60d4c6 // fadd v6 v6 v0
-	WORD $0x6e79df39 // fmul v25 v25 v25
-	WORD $0x4eebd76b // fsub v11 v27 v11
-	VSHL $52, V1.D2, V1.D2
-	FMOVQ 320(R1), F27
-	WORD $0x6e7bdc84 // fmul v4 v4 v27
-	WORD $0x6ef6e7db // fcmgt v27 v30 v22
-	VBSL V30.B16, V22.B16, V27.B16
-	WORD $0x6efde61e // fcmgt v30 v16 v29
-	VBSL V29.B16, V16.B16, V30.B16
-	WORD $0x6e68df28 // fmul v8 v25 v8
-	WORD $0x6e65df25 // fmul v5 v25 v5
-	WORD $0x6e79df3d // fmul v29 v25 v25
-	FMOVQ 304(R1), F16
-	WORD $0x6e70dc84 // fmul v4 v4 v16
-	WORD $0x4ef3d570 // fsub v16 v11 v19
-	FMOVQ F1, 304(R1)
-	WORD $0x6efbe741 // fcmgt v1 v26 v27
-	VBSL V27.B16, V26.B16, V1.B16
-	WORD $0x4e7cd508 // fadd v8 v8 v28
-	WORD $0x4e6fd4a5 // fadd v5 v5 v15
-	WORD $0x6e7ddfaf // fmul v15 v29 v29
-	FMOVQ 288(R1), F27
-	WORD $0x6e7bdc84 // fmul v4 v4 v27
-	WORD $0x6e6dde1b // fmul v27 v16 v13
-	WORD $0x6e74de1c // fmul v28 v16 v20
-	FMOVQ F4, 288(R1)
-	WORD $0x6e71de04 // fmul v4 v16 v17
-	WORD $0x6e65dfa5 // fmul v5 v29 v5
-	WORD $0x6e66dde6 // fmul v6 v15 v6
-	WORD $0x6e67de0f // fmul v15 v16 v7
-	WORD $0x4e77d77b // fadd v27 v27 v23
-	WORD $0x4e78d79c // fadd v28 v28 v24
-	WORD $0x4e75d484 // fadd v4 v4 v21
-	WORD $0x4e68d4a5 // fadd v5 v5 v8
-	WORD $0x6e6cde08 // fmul v8 v16 v12
-	WORD $0x4e6ad5ef // fadd v15 v15 v10
-	WORD $0x6e70de10 // fmul v16 v16 v16
-	WORD $0x6e72dc3d // fmul v29 v1 v18
-	WORD $0x6ef6e7cc // fcmgt v12 v30 v22
-	VBSL V30.B16, V22.B16, V12.B16
-	WORD $0x4e65d4c5 // fadd v5 v6 v5
-	WORD $0x4e60d506 // fadd v6 v8 v0
-	FMOVQ 336(R1), F8
-	ADD $624, R2, R5
-	VLD1R (R5), [V30.D2]
-	WORD $0x6e7edd1e // fmul v30 v8 v30
-	WORD $0x6e7cde1c // fmul v28 v16 v28
-	WORD $0x6e6fde0f // fmul v15 v16 v15
-	WORD $0x6e70de08 // fmul v8 v16 v16
-	WORD $0x6e79dca5 // fmul v5 v5 v25
-	WORD $0x4e69d7b9 // fadd v25 v29 v9
-	WORD $0x6eece75d // fcmgt v29 v26 v12
-	VBSL V12.B16, V26.B16, V29.B16
-	WORD $0x4e7bd78c // fadd v12 v28 v27
-	WORD $0x4e64d5e4 // fadd v4 v15 v4
-	WORD $0x6e68dd0f // fmul v15 v8 v8
-	WORD $0x4ee3d4a3 // fsub v3 v5 v3
-	WORD $0x4ee9d725 // fsub v5 v25 v9
-	VUSHR $1, V25.D2, V27.D2
-	WORD $0x6e72dfbc // fmul v28 v29 v18
-	WORD $0x6e64dd04 // fmul v4 v8 v4
-	WORD $0x6e66dde6 // fmul v6 v15 v6
-	WORD $0x4e6ed463 // fadd v3 v3 v14
-	WORD $0x6e62dca8 // fmul v8 v5 v2
-	ADD $56, R2, R5
-	VLD1R (R5), [V14.D2]
-	WORD $0x6e6edca5 // fmul v5 v5 v14
-	VSHL $52, V27.D2, V15.D2
-	WORD $0x4e6cd484 // fadd v4 v4 v12
-	WORD $0x6efb872c // sub v12 v25 v27
-	ADD $144, R2, R5
-	VLD1R (R5), [V25.D2]
-	WORD $0x4e79d463 // fadd v3 v3 v25
-	WORD $0x4ee8d421 // fsub v1 v1 v8
-	VSHL $52, V12.D2, V8.D2
-	WORD $0x4e69d78c // fadd v12 v28 v9
-	WORD $0x4e64d4c4 // fadd v4 v6 v4
-	FMOVQ 176(R1), F6
-	ADD $632, R2, R5
-	VLD1R (R5), [V27.D2]
-	WORD $0x6e7bdcdb // fmul v27 v6 v27
-	FMOVQ 416(R1), F28
-	WORD $0x6e7cdc63 // fmul v3 v3 v28
-	WORD $0x4ee5d43c // fsub v28 v1 v5
-	FMOVQ F30, 320(R1)
-	ADD $648, R2, R5
-	VLD1R (R5), [V30.D2]
-	WORD $0x6e7edcde // fmul v30 v6 v30
-	FMOVQ F8, 352(R1)
-	WORD $0x4ee9d588 // fsub v8 v12 v9
-	WORD $0x6e70dc84 // fmul v4 v4 v16
-	VUSHR $1, V12.D2, V16.D2
-	FMOVQ 400(R1), F9
-	WORD $0x6e69dc63 // fmul v3 v3 v9
-	WORD $0x6e6ddf89 // fmul v9 v28 v13
-	FMOVQ F15, 400(R1)
-	WORD $0x6e74df8f // fmul v15 v28 v20
-	WORD $0x6e71df92 // fmul v18 v28 v17
-	WORD $0x4ef3d484 // fsub v4 v4 v19
-	WORD $0x6e67df93 // fmul v19 v28 v7
-	FMOVQ 256(R1), F6
-	WORD $0x6e66dc63 // fmul v3 v3 v6
-	WORD $0x4e77d526 // fadd v6 v9 v23
-	WORD $0x4e78d5e9 // fadd v9 v15 v24
-	WORD $0x4e75d64f // fadd v15 v18 v21
-	WORD $0x4e6bd484 // fadd v4 v4 v11
-	WORD $0x4e6ad66b // fadd v11 v19 v10
-	ADD $136, R2, R5
-	VLD1R (R5), [V18.D2]
-	WORD $0x6e72df93 // fmul v19 v28 v18
-	WORD $0x6e7cdf9c // fmul v28 v28 v28
-	WORD $0x6e62dd02 // fmul v2 v8 v2
-	WORD $0x6e6edd08 // fmul v8 v8 v14
-	WORD $0x4e79d484 // fadd v4 v4 v25
-	VSHL $52, V16.D2, V14.D2
-	WORD $0x4e60d673 // fadd v19 v19 v0
-	WORD $0x6e69df89 // fmul v9 v28 v9
-	WORD $0x6e6bdf8b // fmul v11 v28 v11
-	FMOVQ F14, 256(R1)
-	WORD $0x6e7cdf8e // fmul v14 v28 v28
-	FMOVQ 384(R1), F25
-	WORD $0x6e79dc84 // fmul v4 v4 v25
-	WORD $0x4ee2d7a2 // fsub v2 v29 v2
-	WORD $0x6ef0858c // sub v12 v12 v16
-	WORD $0x4e66d526 // fadd v6 v9 v6
-	WORD $0x4e6fd569 // fadd v9 v11 v15
-	WORD $0x6e6eddcb // fmul v11 v14 v14
-	FMOVQ 304(R1), F15
-	WORD $0x6e6fdc84 // fmul v4 v4 v15
-	WORD $0x4ee8d44f // fsub v15 v2 v8
-	VSHL $52, V12.D2, V12.D2
-	FMOVQ 288(R1), F16
-	WORD $0x4e63d603 // fadd v3 v16 v3
-	WORD $0x6e69ddc9 // fmul v9 v14 v9
-	WORD $0x6e73dd6b // fmul v11 v11 v19
-	FMOVQ 368(R1), F14
-	WORD $0x6e6edc84 // fmul v4 v4 v14
-	WORD $0x6e6dddee // fmul v14 v15 v13
-	WORD $0x6e74ddf0 // fmul v16 v15 v20
-	WORD $0x6e71ddf3 // fmul v19 v15 v17
-	WORD $0x4e66d526 // fadd v6 v9 v6
-	WORD $0x6e67dde9 // fmul v9 v15 v7
-	WORD $0x6e72ddf9 // fmul v25 v15 v18
-	WORD $0x4e77d5ce // fadd v14 v14 v23
-	WORD $0x4e78d610 // fadd v16 v16 v24
-	WORD $0x4e75d673 // fadd v19 v19 v21
-	WORD $0x4e66d566 // fadd v6 v11 v6
-	WORD $0x4e6ad529 // fadd v9 v9 v10
-	WORD $0x4e60d72b // fadd v11 v25 v0
-	WORD $0x6e6fddef // fmul v15 v15 v15
-	WORD $0x4e64d463 // fadd v3 v3 v4
-	ADD $160, R2, R5
-	VLD1R (R5), [V4.D2]
-	WORD $0x6efbe499 // fcmgt v25 v4 v27
-	VBSL V27.B16, V4.B16, V25.B16
-	WORD $0x6e7cdcc6 // fmul v6 v6 v28
-	WORD $0x6efee49b // fcmgt v27 v4 v30
-	VBSL V30.B16, V4.B16, V27.B16
-	FMOVQ 96(R1), F28
-	ADD $656, R2, R5
-	VLD1R (R5), [V29.D2]
-	WORD $0x6e7ddf9d // fmul v29 v28 v29
-	WORD $0x6e70ddf0 // fmul v16 v15 v16
-	WORD $0x6e69dde9 // fmul v9 v15 v9
-	WORD $0x6e6fddfe // fmul v30 v15 v15
-	WORD $0x4ee5d4c5 // fsub v5 v6 v5
-	WORD $0x6ef6e726 // fcmgt v6 v25 v22
-	VBSL V25.B16, V22.B16, V6.B16
-	WORD $0x6ef6e779 // fcmgt v25 v27 v22
-	VBSL V27.B16, V22.B16, V25.B16
-	WORD $0x4e6ed60e // fadd v14 v16 v14
-	WORD $0x4e73d529 // fadd v9 v9 v19
-	WORD $0x6e7edfd0 // fmul v16 v30 v30
-	WORD $0x4e61d4a1 // fadd v1 v5 v1
-	WORD $0x6ee6e745 // fcmgt v5 v26 v6
-	VBSL V6.B16, V26.B16, V5.B16
-	WORD $0x6ef9e746 // fcmgt v6 v26 v25
-	VBSL V25.B16, V26.B16, V6.B16
-	FMOVQ 176(R1), F19
-	ADD $664, R2, R5
-	VLD1R (R5), [V25.D2]
-	WORD $0x6e79de79 // fmul v25 v19 v25
-	WORD $0x6e69dfc9 // fmul v9 v30 v9
-	WORD $0x6e6bde0b // fmul v11 v16 v11
-	ADD $144, R2, R5
-	VLD1R (R5), [V16.D2]
-	WORD $0x4e70d421 // fadd v1 v1 v16
-	ADD $32, R2, R5
-	VLD1R (R5), [V27.D2]
-	WORD $0x6e7bdcbe // fmul v30 v5 v27
-	FMOVQ F29, 288(R1)
-	WORD $0x6e7bdcdd // fmul v29 v6 v27
-	WORD $0x6ef9e493 // fcmgt v19 v4 v25
-	VBSL V25.B16, V4.B16, V19.B16
-	WORD $0x4e6ed529 // fadd v9 v9 v14
-	FMOVQ 400(R1), F14
-	WORD $0x6e6edc21 // fmul v1 v1 v14
-	ADD $40, R2, R5
-	VLD1R (R5), [V14.D2]
-	WORD $0x4e6ed7d9 // fadd v25 v30 v14
-	WORD $0x4e6ed7bd // fadd v29 v29 v14
-	WORD $0x6ef6e67e // fcmgt v30 v19 v22
-	VBSL V19.B16, V22.B16, V30.B16
-	WORD $0x4e69d569 // fadd v9 v11 v9
-	FMOVQ 352(R1), F11
-	WORD $0x6e6bdc21 // fmul v1 v1 v11
-	WORD $0x4eeed72b // fsub v11 v25 v14
-	VUSHR $1, V25.D2, V19.D2
-	WORD $0x4eeed7b6 // fsub v22 v29 v14
-	WORD $0x6e6fdd29 // fmul v9 v9 v15
-	VSHL $52, V19.D2, V15.D2
-	FMOVQ 272(R1), F4
-	WORD $0x6e64dc21 // fmul v1 v1 v4
-	ADD $48, R2, R5
-	VLD1R (R5), [V4.D2]
-	FMOVQ F15, 272(R1)
-	WORD $0x6e64dd6f // fmul v15 v11 v4
-	ADD $56, R2, R5
-	VLD1R (R5), [V28.D2]
-	WORD $0x6e7cdd6b // fmul v11 v11 v28
-	WORD $0x6ef38733 // sub v19 v25 v19
-	WORD $0x4ee8d528 // fsub v8 v9 v8
-	VSHL $52, V19.D2, V9.D2
-	WORD $0x4e61d461 // fadd v1 v3 v1
-	WORD $0x4eefd4a3 // fsub v3 v5 v15
-	WORD $0x6e64dec5 // fmul v5 v22 v4
-	WORD $0x6e7cdecf // fmul v15 v22 v28
-	WORD $0x4e62d502 // fadd v2 v8 v2
-	VUSHR $1, V29.D2, V8.D2
-	WORD $0x6efee753 // fcmgt v19 v26 v30
-	VBSL V30.B16, V26.B16, V19.B16
-	WORD $0x4eebd476 // fsub v22 v3 v11
-	WORD $0x4ee5d4c5 // fsub v5 v6 v5
-	VSHL $52, V8.D2, V6.D2
-	WORD $0x4e70d442 // fadd v2 v2 v16
-	WORD $0x6ee887a8 // sub v8 v29 v8
-	WORD $0x6e7bde79 // fmul v25 v19 v27
-	WORD $0x6e6ddedd // fmul v29 v22 v13
-	WORD $0x6e74dede // fmul v30 v22 v20
-	WORD $0x6e71dedb // fmul v27 v22 v17
-	FMOVQ F6, 304(R1)
-	FMOVQ 256(R1), F6
-	WORD $0x6e66dc42 // fmul v2 v2 v6
-	WORD $0x6e67dec6 // fmul v6 v22 v7
-	WORD $0x6e72deda // fmul v26 v22 v18
-	WORD $0x4e77d7bd // fadd v29 v29 v23
-	WORD $0x4e78d7de // fadd v30 v30 v24
-	WORD $0x4e75d77b // fadd v27 v27 v21
-	WORD $0x6e6cdc42 // fmul v2 v2 v12
-	WORD $0x4e6ad4c6 // fadd v6 v6 v10
-	WORD $0x4e60d74c // fadd v12 v26 v0
-	WORD $0x6e76ded6 // fmul v22 v22 v22
-	WORD $0x4eefd4ba // fsub v26 v5 v15
-	VSHL $52, V8.D2, V8.D2
-	FMOVQ F8, 256(R1)
-	FMOVQ 320(R1), F8
-	WORD $0x6e68dc42 // fmul v2 v2 v8
-	WORD $0x4e6ed728 // fadd v8 v25 v14
-	FMOVQ 96(R1), F25
-	FMOVQ F5, 320(R1)
-	ADD $672, R2, R5
-	VLD1R (R5), [V5.D2]
-	WORD $0x6e65df25 // fmul v5 v25 v5
-	WORD $0x6e7edede // fmul v30 v22 v30
-	WORD $0x6e66dec6 // fmul v6 v22 v6
-	FMOVQ F5, 352(R1)
-	WORD $0x6e76dec5 // fmul v5 v22 v22
-	WORD $0x4e62d421 // fadd v1 v1 v2
-	WORD $0x6e6ddf42 // fmul v2 v26 v13
-	WORD $0x6e74df59 // fmul v25 v26 v20
-	WORD $0x4e7dd7dd // fadd v29 v30 v29
-	WORD $0x4e7bd4c6 // fadd v6 v6 v27
-	WORD $0x6e65dcbb // fmul v27 v5 v5
-	WORD $0x6e71df5e // fmul v30 v26 v17
-	WORD $0x4e77d442 // fadd v2 v2 v23
-	WORD $0x4e78d739 // fadd v25 v25 v24
-	FMOVQ F1, 368(R1)
-	WORD $0x6e67df41 // fmul v1 v26 v7
-	WORD $0x6e66dca5 // fmul v5 v5 v6
-	WORD $0x6e6cdf66 // fmul v6 v27 v12
-	WORD $0x4e75d7cc // fadd v12 v30 v21
-	WORD $0x6e72df5b // fmul v27 v26 v18
-	WORD $0x6e7adf5a // fmul v26 v26 v26
-	WORD $0x4e6ad421 // fadd v1 v1 v10
-	WORD $0x4e7dd4a5 // fadd v5 v5 v29
-	WORD $0x4eeed51d // fsub v29 v8 v14
-	VUSHR $1, V8.D2, V30.D2
-	WORD $0x4e60d77b // fadd v27 v27 v0
-	WORD $0x6e79df59 // fmul v25 v26 v25
-	WORD $0x6e61df41 // fmul v1 v26 v1
-	WORD $0x4e65d4c5 // fadd v5 v6 v5
-	WORD $0x6e7adf46 // fmul v6 v26 v26
-	WORD $0x6e64dfa4 // fmul v4 v29 v4
-	WORD $0x6e7cdfbd // fmul v29 v29 v28
-	WORD $0x4e62d722 // fadd v2 v25 v2
-	WORD $0x4e6cd421 // fadd v1 v1 v12
-	WORD $0x6e76dca5 // fmul v5 v5 v22
-	WORD $0x6e66dccc // fmul v12 v6 v6
-	WORD $0x4ee4d664 // fsub v4 v19 v4
-	VSHL $52, V30.D2, V19.D2
-	WORD $0x6efe8508 // sub v8 v8 v30
-	WORD $0x6e61dcc1 // fmul v1 v6 v1
-	WORD $0x4eebd4a5 // fsub v5 v5 v11
-	WORD $0x6e7bdd86 // fmul v6 v12 v27
-	WORD $0x4efdd48b // fsub v11 v4 v29
-	VSHL $52, V8.D2, V8.D2
-	FMOVQ 176(R1), F12
-	ADD $680, R2, R5
-	VLD1R (R5), [V22.D2]
-	WORD $0x6e76dd96 // fmul v22 v12 v22
-	WORD $0x4e62d421 // fadd v1 v1 v2
-	WORD $0x4e63d4a2 // fadd v2 v5 v3
-	FMOVQ 32(R1), F3
-	FMOVQ 64(R1), F5
-	WORD $0x6e65dc63 // fmul v3 v3 v5
-	WORD $0x6e6ddd79 // fmul v25 v11 v13
-	WORD $0x6e74dd7b // fmul v27 v11 v20
-	WORD $0x6e71dd7e // fmul v30 v11 v17
-	WORD $0x4e61d4c1 // fadd v1 v6 v1
-	WORD $0x4e70d442 // fadd v2 v2 v16
-	WORD $0x6e67dd66 // fmul v6 v11 v7
-	WORD $0x4e77d739 // fadd v25 v25 v23
-	WORD $0x4e78d77b // fadd v27 v27 v24
-	WORD $0x4e75d7de // fadd v30 v30 v21
-	WORD $0x6e7adc21 // fmul v1 v1 v26
-	FMOVQ 272(R1), F26
-	WORD $0x6e7adc42 // fmul v2 v2 v26
-	WORD $0x4e6ad4c6 // fadd v6 v6 v10
-	WORD $0x6e72dd7a // fmul v26 v11 v18
-	WORD $0x6e6bdd6b // fmul v11 v11 v11
-	ADD $160, R2, R5
-	VLD1R (R5), [V5.D2]
-	WORD $0x6ef6e4aa // fcmgt v10 v5 v22
-	VBSL V22.B16, V5.B16, V10.B16
-	WORD $0x4eefd421 // fsub v1 v1 v15
-	WORD $0x6e69dc42 // fmul v2 v2 v9
-	ADD $688, R2, R5
-	VLD1R (R5), [V9.D2]
-	WORD $0x6e69dc69 // fmul v9 v3 v9
-	WORD $0x4e60d74f // fadd v15 v26 v0
-	WORD $0x6e7bdd76 // fmul v22 v11 v27
-	WORD $0x6e66dd66 // fmul v6 v11 v6
-	FMOVQ 320(R1), F26
-	WORD $0x4e7ad421 // fadd v1 v1 v26
-	ADD $640, R2, R5
-	VLD1R (R5), [V26.D2]
-	WORD $0x6e7adc42 // fmul v2 v2 v26
-	WORD $0x6e6bdd7b // fmul v27 v11 v11
-	FMOVQ F3, 32(R1)
-	ADD $16, R2, R5
-	VLD1R (R5), [V3.D2]
-	WORD $0x6ee3e55a // fcmgt v26 v10 v3
-	VBSL V10.B16, V3.B16, V26.B16
-	WORD $0x4e79d6ca // fadd v10 v22 v25
-	WORD $0x4e7ed4c6 // fadd v6 v6 v30
-	WORD $0x4e70d421 // fadd v1 v1 v16
-	WORD $0x4e70d442 // fadd v2 v2 v16
-	WORD $0x6e7bdf76 // fmul v22 v27 v27
-	ADD $24, R2, R5
-	VLD1R (R5), [V25.D2]
-	WORD $0x6efae73e // fcmgt v30 v25 v26
-	VBSL V26.B16, V25.B16, V30.B16
-	ADD $696, R2, R5
-	VLD1R (R5), [V26.D2]
-	WORD $0x6e7add9a // fmul v26 v12 v26
-	WORD $0x6e66df66 // fmul v6 v27 v6
-	FMOVQ 304(R1), F27
-	WORD $0x6e7bdc21 // fmul v1 v1 v27
-	FMOVQ 368(R1), F27
-	WORD $0x6e62ff62 // fdiv v2 v27 v2
-	WORD $0x6e6fdecf // fmul v15 v22 v15
-	ADD $32, R2, R5
-	VLD1R (R5), [V22.D2]
-	WORD $0x6e76dfdb // fmul v27 v30 v22
-	FMOVQ F2, 272(R1)
-	WORD $0x6efae4a2 // fcmgt v2 v5 v26
-	VBSL V26.B16, V5.B16, V2.B16
-	WORD $0x4e6ad4c6 // fadd v6 v6 v10
-	FMOVQ 256(R1), F10
-	WORD $0x6e6adc21 // fmul v1 v1 v10
-	FMOVQ 96(R1), F10
-	ADD $704, R2, R5
-	VLD1R (R5), [V26.D2]
-	WORD $0x6e7add5a // fmul v26 v10 v26
-	FMOVQ F26, 256(R1)
-	ADD $712, R2, R5
-	VLD1R (R5), [V26.D2]
-	WORD $0x6e7add9a // fmul v26 v12 v26
-	WORD $0x4e6ed77b // fadd v27 v27 v14
-	FMOVQ F9, 304(R1)
-	WORD $0x6ee3e449 // fcmgt v9 v2 v3
-	VBSL V2.B16, V3.B16, V9.B16
-	WORD $0x4e66d5e2 // fadd v2 v15 v6
-	FMOVQ 288(R1), F6
-	WORD $0x6e66dc21 // fmul v1 v1 v6
-	WORD $0x6efae4a6 // fcmgt v6 v5 v26
-	VBSL V26.B16, V5.B16, V6.B16
-	WORD $0x4eeed76f // fsub v15 v27 v14
-	VUSHR $1, V27.D2, V26.D2
-	WORD $0x6e6bdc42 // fmul v2 v2 v11
-	VSHL $52, V26.D2, V11.D2
-	WORD $0x6efa877a // sub v26 v27 v26
-	WORD $0x6ee9e73b // fcmgt v27 v25 v9
-	VBSL V9.B16, V25.B16, V27.B16
-	ADD $48, R2, R5
-	VLD1R (R5), [V9.D2]
-	FMOVQ F1, 288(R1)
-	WORD $0x6e69dde1 // fmul v1 v15 v9
-	WORD $0x6e7cddef // fmul v15 v15 v28
-	WORD $0x4efdd442 // fsub v2 v2 v29
-	VSHL $52, V26.D2, V26.D2
-	WORD $0x6ee3e4dd // fcmgt v29 v6 v3
-	VBSL V6.B16, V3.B16, V29.B16
-	WORD $0x6e76df66 // fmul v6 v27 v22
-	WORD $0x4ee1d7c1 // fsub v1 v30 v1
-	ADD $720, R2, R5
-	VLD1R (R5), [V30.D2]
-	WORD $0x6e7edd5e // fmul v30 v10 v30
-	WORD $0x4e64d442 // fadd v2 v2 v4
-	ADD $728, R2, R5
-	VLD1R (R5), [V4.D2]
-	WORD $0x6e64dd84 // fmul v4 v12 v4
-	WORD $0x6efde72a // fcmgt v10 v25 v29
-	VBSL V29.B16, V25.B16, V10.B16
-	WORD $0x4e6ed4c6 // fadd v6 v6 v14
-	WORD $0x4eefd43d // fsub v29 v1 v15
-	WORD $0x4e70d442 // fadd v2 v2 v16
-	FMOVQ F30, 320(R1)
-	WORD $0x6ee4e4be // fcmgt v30 v5 v4
-	VBSL V4.B16, V5.B16, V30.B16
-	WORD $0x6e76dd44 // fmul v4 v10 v22
-	WORD $0x4eeed4c5 // fsub v5 v6 v14
-	WORD $0x6e6ddfb6 // fmul v22 v29 v13
-	WORD $0x6e74dfb9 // fmul v25 v29 v20
-	WORD $0x6e73dc42 // fmul v2 v2 v19
-	WORD $0x6e71dfb3 // fmul v19 v29 v17
-	FMOVQ F26, 368(R1)
-	WORD $0x6e67dfba // fmul v26 v29 v7
-	FMOVQ F11, 384(R1)
-	WORD $0x6e72dfab // fmul v11 v29 v18
-	WORD $0x4e77d6d6 // fadd v22 v22 v23
-	WORD $0x4e78d739 // fadd v25 v25 v24
-	WORD $0x6e68dc42 // fmul v2 v2 v8
-	WORD $0x4e75d668 // fadd v8 v19 v21
-	ADD $112, R2, R5
-	VLD1R (R5), [V19.D2]
-	WORD $0x4e73d75a // fadd v26 v26 v19
-	WORD $0x4e60d56b // fadd v11 v11 v0
-	WORD $0x6e7ddfbd // fmul v29 v29 v29
-	WORD $0x6e69dcb0 // fmul v16 v5 v9
-	FMOVQ 352(R1), F12
-	WORD $0x6e6cdc42 // fmul v2 v2 v12
-	WORD $0x6e7cdca5 // fmul v5 v5 v28
-	VUSHR $1, V6.D2, V12.D2
-	WORD $0x4e6ed484 // fadd v4 v4 v14
-	WORD $0x6e79dfb9 // fmul v25 v29 v25
-	WORD $0x6e7adfba // fmul v26 v29 v26
-	FMOVQ F2, 352(R1)
-	WORD $0x6e7ddfa2 // fmul v2 v29 v29
-	WORD $0x4ef0d770 // fsub v16 v27 v16
-	VSHL $52, V12.D2, V27.D2
-	WORD $0x6eec84c6 // sub v6 v6 v12
-	WORD $0x4e76d72c // fadd v12 v25 v22
-	WORD $0x4e68d748 // fadd v8 v26 v8
-	WORD $0x6e62dc56 // fmul v22 v2 v2
-	WORD $0x4ee5d619 // fsub v25 v16 v5
-	VSHL $52, V6.D2, V6.D2
-	WORD $0x4eeed49a // fsub v26 v4 v14
-	FMOVQ F6, 400(R1)
-	VUSHR $1, V4.D2, V6.D2
-	WORD $0x6e68dc42 // fmul v2 v2 v8
-	WORD $0x6e6bdec8 // fmul v8 v22 v11
-	WORD $0x6e6ddf2b // fmul v11 v25 v13
-	WORD $0x6e74df36 // fmul v22 v25 v20
-	FMOVQ F27, 416(R1)
-	WORD $0x6e71df3b // fmul v27 v25 v17
-	WORD $0x6e67df2e // fmul v14 v25 v7
-	WORD $0x4e6cd442 // fadd v2 v2 v12
-	WORD $0x6e72df2c // fmul v12 v25 v18
-	WORD $0x4e77d56b // fadd v11 v11 v23
-	WORD $0x4e78d6d6 // fadd v22 v22 v24
-	WORD $0x4e75d77b // fadd v27 v27 v21
-	WORD $0x4e73d5ce // fadd v14 v14 v19
-	WORD $0x4e62d502 // fadd v2 v8 v2
-	WORD $0x4e60d588 // fadd v8 v12 v0
-	WORD $0x6e79df2c // fmul v12 v25 v25
-	WORD $0x6e69df59 // fmul v25 v26 v9
-	WORD $0x6e7cdf5a // fmul v26 v26 v28
-	VSHL $52, V6.D2, V28.D2
-	WORD $0x6e7ddc42 // fmul v2 v2 v29
-	WORD $0x6ee68484 // sub v4 v4 v6
-	WORD $0x6e76dd86 // fmul v6 v12 v22
-	WORD $0x6e6edd8e // fmul v14 v12 v14
-	WORD $0x6e6cdd96 // fmul v22 v12 v12
-	WORD $0x4ef9d54a // fsub v10 v10 v25
-	WORD $0x4eefd442 // fsub v2 v2 v15
-	VSHL $52, V4.D2, V4.D2
-	WORD $0x4e6bd4c6 // fadd v6 v6 v11
-	WORD $0x4e7bd5cb // fadd v11 v14 v27
-	WORD $0x6e76dece // fmul v14 v22 v22
-	WORD $0x4efad54f // fsub v15 v10 v26
-	WORD $0x4e61d441 // fadd v1 v2 v1
-	WORD $0x6ee3e7c2 // fcmgt v2 v30 v3
-	VBSL V30.B16, V3.B16, V2.B16
-	FMOVQ 176(R1), F25
-	ADD $736, R2, R5
-	VLD1R (R5), [V27.D2]
-	WORD $0x6e7bdf3b // fmul v27 v25 v27
-	WORD $0x6e6bdecb // fmul v11 v22 v11
-	WORD $0x6e68ddc8 // fmul v8 v14 v8
-	WORD $0x6e6dddee // fmul v14 v15 v13
-	ADD $144, R2, R5
-	VLD1R (R5), [V22.D2]
-	WORD $0x4e76d421 // fadd v1 v1 v22
-	WORD $0x6e74ddfd // fmul v29 v15 v20
-	WORD $0x6e71ddfe // fmul v30 v15 v17
-	WORD $0x4e66d566 // fadd v6 v11 v6
-	WORD $0x6e67ddeb // fmul v11 v15 v7
-	WORD $0x4e77d5ce // fadd v14 v14 v23
-	FMOVQ F27, 432(R1)
-	FMOVQ 384(R1), F27
-	WORD $0x6e7bdc21 // fmul v1 v1 v27
-	WORD $0x4e78d7bb // fadd v27 v29 v24
-	WORD $0x4e75d7dd // fadd v29 v30 v21
-	WORD $0x4e66d506 // fadd v6 v8 v6
-	WORD $0x4e73d568 // fadd v8 v11 v19
-	WORD $0x6e72ddeb // fmul v11 v15 v18
-	FMOVQ 368(R1), F30
-	WORD $0x6e7edc21 // fmul v1 v1 v30
-	WORD $0x6e6fddef // fmul v15 v15 v15
-	ADD $24, R2, R5
-	VLD1R (R5), [V30.D2]
-	FMOVQ F4, 368(R1)
-	WORD $0x6ee2e7c4 // fcmgt v4 v30 v2
-	VBSL V2.B16, V30.B16, V4.B16
-	WORD $0x6e6cdcc2 // fmul v2 v6 v12
-	FMOVQ 288(R1), F6
-	FMOVQ 352(R1), F12
-	WORD $0x4e6cd4c6 // fadd v6 v6 v12
-	WORD $0x4e60d56b // fadd v11 v11 v0
-	FMOVQ 304(R1), F12
-	WORD $0x6e6cdc21 // fmul v1 v1 v12
-	WORD $0x6e7bddec // fmul v12 v15 v27
-	WORD $0x6e68dde8 // fmul v8 v15 v8
-	WORD $0x4ee5d442 // fsub v2 v2 v5
-	WORD $0x6e6fdde5 // fmul v5 v15 v15
-	ADD $32, R2, R5
-	VLD1R (R5), [V27.D2]
-	FMOVQ F28, 288(R1)
-	WORD $0x6e7bdc9c // fmul v28 v4 v27
-	WORD $0x4e61d4c1 // fadd v1 v6 v1
-	WORD $0x4e6ed586 // fadd v6 v12 v14
-	WORD $0x4e7dd508 // fadd v8 v8 v29
-	WORD $0x4e70d442 // fadd v2 v2 v16
-	WORD $0x6e65dcac // fmul v12 v5 v5
-	ADD $40, R2, R5
-	VLD1R (R5), [V14.D2]
-	WORD $0x4e6ed790 // fadd v16 v28 v14
-	ADD $744, R2, R5
-	VLD1R (R5), [V28.D2]
-	WORD $0x6e7cdf3c // fmul v28 v25 v28
-	ADD $752, R2, R5
-	VLD1R (R5), [V29.D2]
-	FMOVQ 192(R1), F25
-	WORD $0x6efde73b // fcmgt v27 v25 v29
-	VBSL V25.B16, V29.B16, V27.B16
-	WORD $0x6e68dca5 // fmul v5 v5 v8
-	WORD $0x4e76d442 // fadd v2 v2 v22
-	WORD $0x6e6bdd88 // fmul v8 v12 v11
-	WORD $0x4eeed60b // fsub v11 v16 v14
-	VUSHR $1, V16.D2, V12.D2
-	ADD $160, R2, R5
-	VLD1R (R5), [V29.D2]
-	WORD $0x6efce7ae // fcmgt v14 v29 v28
-	VBSL V28.B16, V29.B16, V14.B16
-	WORD $0x4e66d4a5 // fadd v5 v5 v6
-	FMOVQ 416(R1), F6
-	WORD $0x6e66dc42 // fmul v2 v2 v6
-	VSHL $52, V12.D2, V6.D2
-	WORD $0x6e69dd7c // fmul v28 v11 v9
-	FMOVQ F6, 304(R1)
-	ADD $56, R2, R5
-	VLD1R (R5), [V6.D2]
-	WORD $0x6e66dd6b // fmul v11 v11 v6
-	WORD $0x6eec860c // sub v12 v16 v12
-	WORD $0x4e65d505 // fadd v5 v8 v5
-	FMOVQ 400(R1), F8
-	WORD $0x6e68dc42 // fmul v2 v2 v8
-	VSHL $52, V12.D2, V8.D2
-	WORD $0x4efcd484 // fsub v4 v4 v28
-	WORD $0x6ee3e5cc // fcmgt v12 v14 v3
-	VBSL V14.B16, V3.B16, V12.B16
-	ADD $760, R2, R5
-	VLD1R (R5), [V14.D2]
-	WORD $0x6e6edf6e // fmul v14 v27 v14
-	WORD $0x6e6fdca5 // fmul v5 v5 v15
-	FMOVQ 256(R1), F15
-	WORD $0x6e6fdc42 // fmul v2 v2 v15
-	ADD $776, R2, R5
-	VLD1R (R5), [V15.D2]
-	WORD $0x6e6fdf6f // fmul v15 v27 v15
-	WORD $0x4eebd490 // fsub v16 v4 v11
-	WORD $0x6eece7dc // fcmgt v28 v30 v12
-	VBSL V12.B16, V30.B16, V28.B16
-	WORD $0x4e76d5cc // fadd v12 v14 v22
-	WORD $0x4efad4a5 // fsub v5 v5 v26
-	WORD $0x4e62d421 // fadd v1 v1 v2
-	ADD $768, R2, R5
-	VLD1R (R5), [V2.D2]
-	WORD $0x4e62d5e2 // fadd v2 v15 v2
-	WORD $0x6e6dde0e // fmul v14 v16 v13
-	WORD $0x6e74de0f // fmul v15 v16 v20
-	WORD $0x6e71de1a // fmul v26 v16 v17
-	WORD $0x4e6ad4a5 // fadd v5 v5 v10
-	WORD $0x6e67de0a // fmul v10 v16 v7
-	FMOVQ F8, 256(R1)
-	WORD $0x6e72de08 // fmul v8 v16 v18
-	WORD $0x4e77d5ce // fadd v14 v14 v23
-	WORD $0x4e78d5ef // fadd v15 v15 v24
-	WORD $0x4e75d75a // fadd v26 v26 v21
-	WORD $0x4e76d4a5 // fadd v5 v5 v22
-	WORD $0x4e73d54a // fadd v10 v10 v19
-	WORD $0x4e60d508 // fadd v8 v8 v0
-	WORD $0x6e70de10 // fmul v16 v16 v16
-	ADD $32, R2, R5
-	VLD1R (R5), [V30.D2]
-	WORD $0x6e7edf9e // fmul v30 v28 v30
-	WORD $0x6e7bdf7b // fmul v27 v27 v27
-	FMOVQ 288(R1), F3
-	WORD $0x6e63dca3 // fmul v3 v5 v3
-	FMOVQ 336(R1), F5
-	ADD $792, R2, R5
-	VLD1R (R5), [V0.D2]
-	WORD $0x6e60dca0 // fmul v0 v5 v0
-	ADD $800, R2, R5
-	VLD1R (R5), [V5.D2]
-	WORD $0x6e65df25 // fmul v5 v25 v5
-	WORD $0x6e6fde0f // fmul v15 v16 v15
-	WORD $0x6e6ade0a // fmul v10 v16 v10
-	FMOVQ F0, 288(R1)
-	WORD $0x6e70de00 // fmul v0 v16 v16
-	FMOVQ 368(R1), F19
-	WORD $0x6e73dc63 // fmul v3 v3 v19
-	ADD $40, R2, R5
-	VLD1R (R5), [V19.D2]
-	WORD $0x4e73d7de // fadd v30 v30 v19
-	WORD $0x6e62df62 // fmul v2 v27 v2
-	WORD $0x4e6ed5ee // fadd v14 v15 v14
-	WORD $0x4e7ad54a // fadd v10 v10 v26
-	WORD $0x6e60dc0f // fmul v15 v0 v0
-	FMOVQ 320(R1), F26
-	WORD $0x6e7adc63 // fmul v3 v3 v26
-	WORD $0x4ef3d7da // fsub v26 v30 v19
-	VUSHR $1, V30.D2, V27.D2
-	WORD $0x4e6cd442 // fadd v2 v2 v12
-	WORD $0x6e6adc00 // fmul v0 v0 v10
-	WORD $0x6e68dde8 // fmul v8 v15 v8
-	WORD $0x4e63d421 // fadd v1 v1 v3
-	WORD $0x6e69df43 // fmul v3 v26 v9
-	WORD $0x6e66df4a // fmul v10 v26 v6
-	VSHL $52, V27.D2, V12.D2
-	WORD $0x4e6ed400 // fadd v0 v0 v14
-	WORD $0x6efb87ce // sub v14 v30 v27
-	ADD $784, R2, R5
-	VLD1R (R5), [V15.D2]
-	WORD $0x6e6fdc42 // fmul v2 v2 v15
-	WORD $0x4ee3d783 // fsub v3 v28 v3
-	VSHL $52, V14.D2, V14.D2
-	WORD $0x4e76d4a5 // fadd v5 v5 v22
-	WORD $0x4e60d500 // fadd v0 v8 v0
-	FMOVQ 112(R1), F8
-	WORD $0x6e68dc42 // fmul v2 v2 v8
-	WORD $0x4eead46f // fsub v15 v3 v10
-	WORD $0x6e65ff25 // fdiv v5 v25 v5
-	WORD $0x6e70dc00 // fmul v0 v0 v16
-	WORD $0x6ee2e7b0 // fcmgt v16 v29 v2
-	VBSL V2.B16, V29.B16, V16.B16
-	WORD $0x6e6ddde2 // fmul v2 v15 v13
-	WORD $0x6e74ddfa // fmul v26 v15 v20
-	WORD $0x6e71ddfb // fmul v27 v15 v17
-	WORD $0x4eebd400 // fsub v0 v0 v11
-	WORD $0x6e67ddeb // fmul v11 v15 v7
-	WORD $0x6e72ddfc // fmul v28 v15 v18
-	WORD $0x4e77d442 // fadd v2 v2 v23
-	WORD $0x4e78d75a // fadd v26 v26 v24
-	WORD $0x4e75d77b // fadd v27 v27 v21
-	WORD $0x4e64d400 // fadd v0 v0 v4
-	ADD $112, R2, R5
-	VLD1R (R5), [V4.D2]
-	WORD $0x4e64d56b // fadd v11 v11 v4
-	ADD $128, R2, R5
-	VLD1R (R5), [V30.D2]
-	WORD $0x4e7ed79c // fadd v28 v28 v30
-	WORD $0x6e6fddef // fmul v15 v15 v15
-	ADD $16, R2, R5
-	VLD1R (R5), [V8.D2]
-	WORD $0x6ee8e61d // fcmgt v29 v16 v8
-	VBSL V16.B16, V8.B16, V29.B16
-	FMOVQ 240(R1), F16
-	FMOVQ 208(R1), F8
-	WORD $0x6e68de10 // fmul v16 v16 v8
-	WORD $0x4e76d400 // fadd v0 v0 v22
-	WORD $0x6e7addfa // fmul v26 v15 v26
-	WORD $0x6e6bddeb // fmul v11 v15 v11
-	WORD $0x6e6fdde8 // fmul v8 v15 v15
-	FMOVQ F14, 320(R1)
-	FMOVQ 304(R1), F14
-	WORD $0x6e6edc00 // fmul v0 v0 v14
-	ADD $24, R2, R5
-	VLD1R (R5), [V14.D2]
-	WORD $0x6efde5de // fcmgt v30 v14 v29
-	VBSL V29.B16, V14.B16, V30.B16
-	ADD $936, R2, R5
-	VLD1R (R5), [V29.D2]
-	WORD $0x6e7dde1d // fmul v29 v16 v29
-	WORD $0x4e62d742 // fadd v2 v26 v2
-	WORD $0x4e7bd56b // fadd v11 v11 v27
-	WORD $0x6e68dd1a // fmul v26 v8 v8
-	FMOVQ 256(R1), F27
-	WORD $0x6e7bdc00 // fmul v0 v0 v27
-	ADD $32, R2, R5
-	VLD1R (R5), [V27.D2]
-	FMOVQ F16, 256(R1)
-	WORD $0x6e7bdfd0 // fmul v16 v30 v27
-	ADD $808, R2, R5
-	VLD1R (R5), [V27.D2]
-	WORD $0x4e3b1cae // and v14 v5 v27
-	WORD $0x6e6bdd08 // fmul v8 v8 v11
-	WORD $0x6e7cdf4b // fmul v11 v26 v28
-	FMOVQ 432(R1), F26
-	WORD $0x6e7adc00 // fmul v0 v0 v26
-	WORD $0x4e73d610 // fadd v16 v16 v19
-	ADD $816, R2, R5
-	VLD1R (R5), [V26.D2]
-	ADD $824, R2, R5
-	VLD1R (R5), [V28.D2]
-	FMOVQ F29, 304(R1)
-	WORD $0x6eeee6dd // fcmgt v29 v22 v14
-	VBSL V28.B16, V26.B16, V29.B16
-	ADD $912, R2, R5
-	VLD1R (R5), [V26.D2]
-	ADD $920, R2, R5
-	VLD1R (R5), [V28.D2]
-	WORD $0x6eeee6c4 // fcmgt v4 v22 v14
-	VBSL V28.B16, V26.B16, V4.B16
-	WORD $0x4e62d502 // fadd v2 v8 v2
-	WORD $0x4e60d420 // fadd v0 v1 v0
-	WORD $0x4ef3d601 // fsub v1 v16 v19
-	VUSHR $1, V16.D2, V8.D2
-	WORD $0x6e7ddcae // fmul v14 v5 v29
-	WORD $0x4e62d562 // fadd v2 v11 v2
-	VSHL $52, V8.D2, V11.D2
-	WORD $0x6ee88608 // sub v8 v16 v8
-	WORD $0x6e69dc30 // fmul v16 v1 v9
-	WORD $0x6e66dc21 // fmul v1 v1 v6
-	VSHL $52, V8.D2, V8.D2
-	WORD $0x6e6fdc42 // fmul v2 v2 v15
-	WORD $0x4e3b1dcf // and v15 v14 v27
-	WORD $0x4ef0d7d0 // fsub v16 v30 v16
-	VUSHR $32, V15.D2, V29.D2
-	ADD $544, R2, R5
-	VLD1R (R5), [V30.D2]
-	WORD $0x6e7edf3e // fmul v30 v25 v30
-	WORD $0x4eead442 // fsub v2 v2 v10
-	ADD $832, R2, R5
-	VLD1R (R5), [V10.D2]
-	WORD $0x4eea87bd // add v29 v29 v10
-	WORD $0x4ee1d606 // fsub v6 v16 v1
-	WORD $0x4eead7bd // fsub v29 v29 v10
-	WORD $0x4e76d7de // fadd v30 v30 v22
-	WORD $0x4e63d442 // fadd v2 v2 v3
-	WORD $0x6e6ddcc3 // fmul v3 v6 v13
-	WORD $0x6e74dcd4 // fmul v20 v6 v20
-	WORD $0x6e71dcd1 // fmul v17 v6 v17
-	WORD $0x4e76d442 // fadd v2 v2 v22
-	WORD $0x6e67dcc7 // fmul v7 v6 v7
-	WORD $0x6e72dcd2 // fmul v18 v6 v18
-	WORD $0x4e77d463 // fadd v3 v3 v23
-	WORD $0x4e78d694 // fadd v20 v20 v24
-	WORD $0x4e75d631 // fadd v17 v17 v21
-	WORD $0x6e6cdc42 // fmul v2 v2 v12
-	ADD $112, R2, R5
-	VLD1R (R5), [V12.D2]
-	WORD $0x4e6cd4e7 // fadd v7 v7 v12
-	ADD $128, R2, R5
-	VLD1R (R5), [V12.D2]
-	WORD $0x4e6cd652 // fadd v18 v18 v12
-	WORD $0x6e66dcc6 // fmul v6 v6 v6
-	ADD $840, R2, R5
-	VLD1R (R5), [V12.D2]
-	WORD $0x6e6cdfbd // fmul v29 v29 v12
-	WORD $0x6e7eff3e // fdiv v30 v25 v30
-	FMOVQ 320(R1), F25
-	WORD $0x6e79dc42 // fmul v2 v2 v25
-	WORD $0x6e74dcd4 // fmul v20 v6 v20
-	WORD $0x6e67dcc7 // fmul v7 v6 v7
-	WORD $0x6e66dcd9 // fmul v25 v6 v6
-	ADD $640, R2, R5
-	VLD1R (R5), [V21.D2]
-	WORD $0x6e75dc42 // fmul v2 v2 v21
-	ADD $848, R2, R5
-	VLD1R (R5), [V21.D2]
-	WORD $0x4e75d7bd // fadd v29 v29 v21
-	WORD $0x4e63d683 // fadd v3 v20 v3
-	WORD $0x4e71d4e7 // fadd v7 v7 v17
-	WORD $0x6e79df31 // fmul v17 v25 v25
-	WORD $0x4e76d442 // fadd v2 v2 v22
-	VSHL $32, V29.D2, V20.D2
-	WORD $0x6e74ddef // fmul v15 v15 v20
-	WORD $0x6e67df27 // fmul v7 v25 v7
-	WORD $0x6e72de31 // fmul v17 v17 v18
-	WORD $0x6e62fc00 // fdiv v0 v0 v2
-	WORD $0x6e74de82 // fmul v2 v20 v20
-	WORD $0x4e63d4e3 // fadd v3 v7 v3
-	WORD $0x6e62dde2 // fmul v2 v15 v2
-	WORD $0x4e63d623 // fadd v3 v17 v3
-	WORD $0x4e3b1fc7 // and v7 v30 v27
-	WORD $0x4ee2d6c2 // fsub v2 v22 v2
-	ADD $816, R2, R5
-	VLD1R (R5), [V15.D2]
-	ADD $824, R2, R5
-	VLD1R (R5), [V17.D2]
-	WORD $0x6ee7e6d2 // fcmgt v18 v22 v7
-	VBSL V17.B16, V15.B16, V18.B16
-	WORD $0x6ee7e6cf // fcmgt v15 v22 v7
-	VBSL V28.B16, V26.B16, V15.B16
-	WORD $0x6e66dc63 // fmul v3 v3 v6
-	ADD $856, R2, R5
-	VLD1R (R5), [V6.D2]
-	WORD $0x6e66dc47 // fmul v7 v2 v6
-	ADD $872, R2, R5
-	VLD1R (R5), [V17.D2]
-	WORD $0x6e71dc59 // fmul v25 v2 v17
-	WORD $0x6e62dc42 // fmul v2 v2 v2
-	WORD $0x4ee1d461 // fsub v1 v3 v1
-	WORD $0x6e72dfc3 // fmul v3 v30 v18
-	WORD $0x4e76d4e7 // fadd v7 v7 v22
-	ADD $864, R2, R5
-	VLD1R (R5), [V18.D2]
-	WORD $0x4e72d739 // fadd v25 v25 v18
-	WORD $0x4e70d421 // fadd v1 v1 v16
-	WORD $0x4e3b1c70 // and v16 v3 v27
-	VUSHR $32, V16.D2, V26.D2
-	WORD $0x6e79dc42 // fmul v2 v2 v25
-	WORD $0x4eea8759 // add v25 v26 v10
-	WORD $0x4e76d421 // fadd v1 v1 v22
-	WORD $0x4eead72a // fsub v10 v25 v10
-	WORD $0x4e67d442 // fadd v2 v2 v7
-	WORD $0x6e6bdc21 // fmul v1 v1 v11
-	WORD $0x6e6cdd47 // fmul v7 v10 v12
-	WORD $0x6e62de82 // fmul v2 v20 v2
-	WORD $0x6e68dc21 // fmul v1 v1 v8
-	WORD $0x4e75d4e7 // fadd v7 v7 v21
-	WORD $0x6e62ddc8 // fmul v8 v14 v2
-	FMOVQ 288(R1), F10
-	WORD $0x6e6adc21 // fmul v1 v1 v10
-	VSHL $32, V7.D2, V7.D2
-	WORD $0x6e67de0a // fmul v10 v16 v7
-	WORD $0x6e62dd02 // fmul v2 v8 v2
-	WORD $0x6e67dce8 // fmul v8 v7 v7
-	ADD $880, R2, R5
-	VLD1R (R5), [V11.D2]
-	WORD $0x4e2b1c42 // and v2 v2 v11
-	WORD $0x6e68dd48 // fmul v8 v10 v8
-	WORD $0x6e62dc4a // fmul v10 v2 v2
-	WORD $0x4ee8d6c8 // fsub v8 v22 v8
-	WORD $0x6e62dd4a // fmul v10 v10 v2
-	WORD $0x6e66dd10 // fmul v16 v8 v6
-	WORD $0x4eead5ce // fsub v14 v14 v10
-	WORD $0x6e71dd11 // fmul v17 v8 v17
-	WORD $0x6e68dd08 // fmul v8 v8 v8
-	WORD $0x4e76d610 // fadd v16 v16 v22
-	WORD $0x6e6afdca // fdiv v10 v14 v10
-	WORD $0x4e72d62e // fadd v14 v17 v18
-	WORD $0x6e6edd08 // fmul v8 v8 v14
-	WORD $0x4e70d508 // fadd v8 v8 v16
-	WORD $0x6e68dce7 // fmul v7 v7 v8
-	WORD $0x6e67dc68 // fmul v8 v3 v7
-	ADD $888, R2, R5
-	VLD1R (R5), [V14.D2]
-	WORD $0x6e6edd50 // fmul v16 v10 v14
-	ADD $904, R2, R5
-	VLD1R (R5), [V17.D2]
-	WORD $0x6e71dd52 // fmul v18 v10 v17
-	WORD $0x6e6add54 // fmul v20 v10 v10
-	WORD $0x6e6adc4a // fmul v10 v2 v10
-	WORD $0x6e67dd07 // fmul v7 v8 v7
-	WORD $0x4e66d608 // fadd v8 v16 v6
-	ADD $896, R2, R5
-	VLD1R (R5), [V16.D2]
-	WORD $0x4e70d652 // fadd v18 v18 v16
-	WORD $0x4e2b1ce7 // and v7 v7 v11
-	WORD $0x6e67dceb // fmul v11 v7 v7
-	WORD $0x6e72de92 // fmul v18 v20 v18
-	WORD $0x6e67dd6b // fmul v11 v11 v7
-	WORD $0x4e68d648 // fadd v8 v18 v8
-	WORD $0x4eebd463 // fsub v3 v3 v11
-	WORD $0x6e6add08 // fmul v8 v8 v10
-	WORD $0x6e6bfc63 // fdiv v3 v3 v11
-	WORD $0x4e62d502 // fadd v2 v8 v2
-	WORD $0x6e64dc42 // fmul v2 v2 v4
-	WORD $0x4e62e444 // fcmeq v4 v2 v2
-	VBSL V5.B16, V2.B16, V4.B16
-	WORD $0x6e64dc82 // fmul v2 v4 v4
-	WORD $0x6ee1f885 // fsqrt v5 v4
-	ADD $928, R2, R5
-	VLD1R (R5), [V8.D2]
-	WORD $0x6e64fd04 // fdiv v4 v8 v4
-	WORD $0x6e6edc68 // fmul v8 v3 v14
-	WORD $0x6e71dc6a // fmul v10 v3 v17
-	WORD $0x6e63dc6b // fmul v11 v3 v3
-	WORD $0x6e63dce3 // fmul v3 v7 v3
-	WORD $0x4e66d508 // fadd v8 v8 v6
-	WORD $0x4e70d54a // fadd v10 v10 v16
-	WORD $0x6e6add6a // fmul v10 v11 v10
-	WORD $0x4e68d548 // fadd v8 v10 v8
-	WORD $0x6e65dc42 // fmul v2 v2 v5
-	FMOVQ 304(R1), F5
-	WORD $0x4ee5d484 // fsub v4 v4 v5
-	WORD $0x6e63dd03 // fmul v3 v8 v3
-	FMOVQ 96(R1), F5
-	WORD $0x6e65dc42 // fmul v2 v2 v5
-	ADD $160, R2, R5
-	VLD1R (R5), [V8.D2]
-	WORD $0x6ee4e50a // fcmgt v10 v8 v4
-	VBSL V4.B16, V8.B16, V10.B16
-	WORD $0x4e67d463 // fadd v3 v3 v7
-	ADD $944, R2, R5
-	VLD1R (R5), [V4.D2]
-	WORD $0x6e64dc42 // fmul v2 v2 v4
-	ADD $16, R2, R5
-	VLD1R (R5), [V4.D2]
-	WORD $0x6ee4e547 // fcmgt v7 v10 v4
-	VBSL V10.B16, V4.B16, V7.B16
-	WORD $0x6e6fdc63 // fmul v3 v3 v15
-	ADD $24, R2, R5
-	VLD1R (R5), [V10.D2]
-	WORD $0x6ee7e54b // fcmgt v11 v10 v7
-	VBSL V7.B16, V10.B16, V11.B16
-	WORD $0x4e63e467 // fcmeq v7 v3 v3
-	VBSL V30.B16, V3.B16, V7.B16
-	ADD $32, R2, R5
-	VLD1R (R5), [V3.D2]
-	WORD $0x6e63dd6e // fmul v14 v11 v3
-	WORD $0x6e67dcef // fmul v15 v7 v7
-	WORD $0x6ee1f8f0 // fsqrt v16 v7
-	WORD $0x4e73d5ce // fadd v14 v14 v19
-	WORD $0x6e6fddf1 // fmul v17 v15 v15
-	ADD $960, R2, R5
-	VLD1R (R5), [V18.D2]
-	WORD $0x6e72ddf2 // fmul v18 v15 v18
-	WORD $0x4ef3d5d4 // fsub v20 v14 v19
-	VUSHR $1, V14.D2, V21.D2
-	ADD $984, R2, R5
-	VLD1R (R5), [V25.D2]
-	WORD $0x6e67ff27 // fdiv v7 v25 v7
-	VSHL $52, V21.D2, V25.D2
-	WORD $0x6ef585ce // sub v14 v14 v21
-	WORD $0x6e6fde31 // fmul v17 v17 v15
-	WORD $0x6e69de95 // fmul v21 v20 v9
-	ADD $56, R2, R5
-	VLD1R (R5), [V26.D2]
-	WORD $0x6e7ade94 // fmul v20 v20 v26
-	VSHL $52, V14.D2, V14.D2
-	WORD $0x6ef2e51b // fcmgt v27 v8 v18
-	VBSL V18.B16, V8.B16, V27.B16
-	ADD $952, R2, R5
-	VLD1R (R5), [V18.D2]
-	WORD $0x6e72de31 // fmul v17 v17 v18
-	WORD $0x4ef5d56b // fsub v11 v11 v21
-	WORD $0x6ee4e772 // fcmgt v18 v27 v4
-	VBSL V27.B16, V4.B16, V18.B16
-	WORD $0x6ef1e515 // fcmgt v21 v8 v17
-	VBSL V17.B16, V8.B16, V21.B16
-	WORD $0x4ef4d571 // fsub v17 v11 v20
-	WORD $0x6ef2e55b // fcmgt v27 v10 v18
-	VBSL V18.B16, V10.B16, V27.B16
-	WORD $0x6e70ddef // fmul v15 v15 v16
-	WORD $0x6e6dde30 // fmul v16 v17 v13
-	ADD $88, R2, R5
-	VLD1R (R5), [V18.D2]
-	WORD $0x6e72de3c // fmul v28 v17 v18
-	ADD $104, R2, R5
-	VLD1R (R5), [V29.D2]
-	WORD $0x6e7dde3e // fmul v30 v17 v29
-	FMOVQ F1, 288(R1)
-	ADD $120, R2, R5
-	VLD1R (R5), [V1.D2]
-	FMOVQ F0, 304(R1)
-	WORD $0x6e61de20 // fmul v0 v17 v1
-	ADD $136, R2, R5
-	VLD1R (R5), [V12.D2]
-	WORD $0x6e6cde26 // fmul v6 v17 v12
-	WORD $0x6e71de31 // fmul v17 v17 v17
-	WORD $0x4e77d610 // fadd v16 v16 v23
-	WORD $0x4e78d79c // fadd v28 v28 v24
-	FMOVQ F2, 320(R1)
-	ADD $96, R2, R5
-	VLD1R (R5), [V2.D2]
-	WORD $0x4e62d7de // fadd v30 v30 v2
-	FMOVQ F14, 352(R1)
-	ADD $112, R2, R5
-	VLD1R (R5), [V14.D2]
-	WORD $0x4e6ed400 // fadd v0 v0 v14
-	ADD $128, R2, R5
-	VLD1R (R5), [V14.D2]
-	WORD $0x4e6ed4c6 // fadd v6 v6 v14
-	WORD $0x6e71de2e // fmul v14 v17 v17
-	WORD $0x6e65dde5 // fmul v5 v15 v5
-	WORD $0x6e7cde2f // fmul v15 v17 v28
-	WORD $0x6ee4e6bc // fcmgt v28 v21 v4
-	VBSL V21.B16, V4.B16, V28.B16
-	WORD $0x6e60de20 // fmul v0 v17 v0
-	WORD $0x6e63df75 // fmul v21 v27 v3
-	WORD $0x6e6eddc2 // fmul v2 v14 v14
-	FMOVQ F25, 96(R1)
-	WORD $0x6ee7e519 // fcmgt v25 v8 v7
-	VBSL V7.B16, V8.B16, V25.B16
-	WORD $0x4e70d5e7 // fadd v7 v15 v16
-	WORD $0x6efce54f // fcmgt v15 v10 v28
-	VBSL V28.B16, V10.B16, V15.B16
-	WORD $0x4e7ed400 // fadd v0 v0 v30
-	WORD $0x4e73d6b0 // fadd v16 v21 v19
-	WORD $0x6e66dc42 // fmul v2 v2 v6
-	WORD $0x6ee4e726 // fcmgt v6 v25 v4
-	VBSL V25.B16, V4.B16, V6.B16
-	WORD $0x6e63ddf5 // fmul v21 v15 v3
-	WORD $0x6e60ddc0 // fmul v0 v14 v0
-	WORD $0x4ef3d60e // fsub v14 v16 v19
-	VUSHR $1, V16.D2, V25.D2
-	WORD $0x6ee6e55c // fcmgt v28 v10 v6
-	VBSL V6.B16, V10.B16, V28.B16
-	VSHL $52, V25.D2, V6.D2
-	WORD $0x4e73d6b5 // fadd v21 v21 v19
-	WORD $0x4e67d400 // fadd v0 v0 v7
-	WORD $0x6e69ddc7 // fmul v7 v14 v9
-	WORD $0x6e7addce // fmul v14 v14 v26
-	WORD $0x6ef98610 // sub v16 v16 v25
-	WORD $0x6e63df99 // fmul v25 v28 v3
-	WORD $0x4ef3d6be // fsub v30 v21 v19
-	WORD $0x4e60d440 // fadd v0 v2 v0
-	VUSHR $1, V21.D2, V2.D2
-	WORD $0x4ee7d767 // fsub v7 v27 v7
-	VSHL $52, V2.D2, V27.D2
-	WORD $0x6ee286a2 // sub v2 v21 v2
-	WORD $0x6e69dfd5 // fmul v21 v30 v9
-	WORD $0x6e71dc00 // fmul v0 v0 v17
-	WORD $0x6e7adfd1 // fmul v17 v30 v26
-	VSHL $52, V2.D2, V2.D2
-	WORD $0x4eeed4fe // fsub v30 v7 v14
-	VSHL $52, V16.D2, V16.D2
-	WORD $0x4ef5d5ef // fsub v15 v15 v21
-	WORD $0x4ef4d400 // fsub v0 v0 v20
-	WORD $0x4e73d734 // fadd v20 v25 v19
-	ADD $992, R2, R5
-	VLD1R (R5), [V21.D2]
-	WORD $0x6e75dca5 // fmul v5 v5 v21
-	WORD $0x6e6ddfd5 // fmul v21 v30 v13
-	WORD $0x6e72dfd9 // fmul v25 v30 v18
-	FMOVQ F5, 368(R1)
-	WORD $0x4ef1d5e5 // fsub v5 v15 v17
-	WORD $0x4e6bd400 // fadd v0 v0 v11
-	WORD $0x6e7ddfcb // fmul v11 v30 v29
-	WORD $0x6e61dfc3 // fmul v3 v30 v1
-	WORD $0x4e77d6b5 // fadd v21 v21 v23
-	WORD $0x4e78d739 // fadd v25 v25 v24
-	WORD $0x6e6ddcaa // fmul v10 v5 v13
-	WORD $0x4e76d400 // fadd v0 v0 v22
-	WORD $0x6e72dca4 // fmul v4 v5 v18
-	WORD $0x6e7ddca8 // fmul v8 v5 v29
-	FMOVQ F16, 384(R1)
-	WORD $0x6e61dcb0 // fmul v16 v5 v1
-	FMOVQ F2, 400(R1)
-	WORD $0x6e6cdca2 // fmul v2 v5 v12
-	WORD $0x4e77d54a // fadd v10 v10 v23
-	FMOVQ F6, 416(R1)
-	FMOVQ 96(R1), F6
-	WORD $0x6e66dc00 // fmul v0 v0 v6
-	WORD $0x4e78d484 // fadd v4 v4 v24
-	ADD $96, R2, R5
-	VLD1R (R5), [V6.D2]
-	WORD $0x4e66d508 // fadd v8 v8 v6
-	FMOVQ F27, 96(R1)
-	ADD $112, R2, R5
-	VLD1R (R5), [V27.D2]
-	WORD $0x4e7bd610 // fadd v16 v16 v27
-	ADD $128, R2, R5
-	VLD1R (R5), [V22.D2]
-	WORD $0x4e76d442 // fadd v2 v2 v22
-	WORD $0x6e65dca5 // fmul v5 v5 v5
-	FMOVQ F7, 432(R1)
-	FMOVQ 352(R1), F7
-	WORD $0x6e67dc00 // fmul v0 v0 v7
-	WORD $0x4e66d567 // fadd v7 v11 v6
-	WORD $0x4e7bd463 // fadd v3 v3 v27
-	WORD $0x6e6cdfcb // fmul v11 v30 v12
-	WORD $0x6e7edfde // fmul v30 v30 v30
-	WORD $0x6e64dca4 // fmul v4 v5 v4
-	FMOVQ 320(R1), F12
-	WORD $0x6e6cdc00 // fmul v0 v0 v12
-	WORD $0x6e70dcac // fmul v12 v5 v16
-	WORD $0x6e65dcb0 // fmul v16 v5 v5
-	WORD $0x4e76d56b // fadd v11 v11 v22
-	WORD $0x6e79dfd9 // fmul v25 v30 v25
-	WORD $0x4e6ad484 // fadd v4 v4 v10
-	WORD $0x6e63dfc3 // fmul v3 v30 v3
-	WORD $0x4e68d588 // fadd v8 v12 v8
-	WORD $0x6e70de0a // fmul v10 v16 v16
-	WORD $0x6e7edfcc // fmul v12 v30 v30
-	WORD $0x4e75d735 // fadd v21 v25 v21
-	WORD $0x4ef3d699 // fsub v25 v20 v19
-	WORD $0x4e67d463 // fadd v3 v3 v7
-	WORD $0x6e68de07 // fmul v7 v16 v8
-	WORD $0x6e62dd42 // fmul v2 v10 v2
-	WORD $0x6e6cdd88 // fmul v8 v12 v12
-	VUSHR $1, V20.D2, V10.D2
-	WORD $0x6e69df30 // fmul v16 v25 v9
-	WORD $0x6e63dd83 // fmul v3 v12 v3
-	WORD $0x4e64d4e4 // fadd v4 v7 v4
-	WORD $0x6e7adf27 // fmul v7 v25 v26
-	WORD $0x6e6bdd08 // fmul v8 v8 v11
-	VSHL $52, V10.D2, V11.D2
-	WORD $0x4ef0d78c // fsub v12 v28 v16
-	WORD $0x4e75d463 // fadd v3 v3 v21
-	WORD $0x4e64d442 // fadd v2 v2 v4
-	WORD $0x6eea8684 // sub v4 v20 v10
-	FMOVQ 112(R1), F10
-	ADD $1008, R2, R5
-	VLD1R (R5), [V16.D2]
-	WORD $0x6e70dd50 // fmul v16 v10 v16
-	VSHL $52, V4.D2, V4.D2
-	WORD $0x4ee7d594 // fsub v20 v12 v7
-	WORD $0x4e63d503 // fadd v3 v8 v3
-	WORD $0x6e65dc42 // fmul v2 v2 v5
-	FMOVQ 160(R1), F5
-	ADD $1016, R2, R5
-	VLD1R (R5), [V8.D2]
-	WORD $0x6e68dca8 // fmul v8 v5 v8
-	FMOVQ 64(R1), F21
-	ADD $1024, R2, R5
-	VLD1R (R5), [V25.D2]
-	WORD $0x6e79deb5 // fmul v21 v21 v25
-	FMOVQ 128(R1), F25
-	ADD $1032, R2, R5
-	VLD1R (R5), [V28.D2]
-	WORD $0x6e7cdf39 // fmul v25 v25 v28
-	WORD $0x6e6dde9c // fmul v28 v20 v13
-	WORD $0x6e7edc63 // fmul v3 v3 v30
-	WORD $0x4ef1d442 // fsub v2 v2 v17
-	WORD $0x6e72de91 // fmul v17 v20 v18
-	WORD $0x6e7dde9e // fmul v30 v20 v29
-	FMOVQ F0, 64(R1)
-	WORD $0x6e61de80 // fmul v0 v20 v1
-	WORD $0x4e77d79c // fadd v28 v28 v23
-	WORD $0x4eeed463 // fsub v3 v3 v14
-	WORD $0x4e6fd442 // fadd v2 v2 v15
-	WORD $0x4e78d62e // fadd v14 v17 v24
-	WORD $0x4e66d7cf // fadd v15 v30 v6
-	WORD $0x4e7bd400 // fadd v0 v0 v27
-	ADD $136, R2, R5
-	VLD1R (R5), [V17.D2]
-	WORD $0x6e71de9e // fmul v30 v20 v17
-	FMOVQ 432(R1), F10
-	WORD $0x4e6ad463 // fadd v3 v3 v10
-	ADD $144, R2, R5
-	VLD1R (R5), [V10.D2]
-	WORD $0x4e6ad442 // fadd v2 v2 v10
-	WORD $0x6e74de94 // fmul v20 v20 v20
-	WORD $0x4e68d608 // fadd v8 v16 v8
-	FMOVQ 336(R1), F16
-	ADD $1040, R2, R5
-	VLD1R (R5), [V5.D2]
-	WORD $0x6e65de05 // fmul v5 v16 v5
-	WORD $0x4e76d7d0 // fadd v16 v30 v22
-	WORD $0x4e6ad463 // fadd v3 v3 v10
-	FMOVQ 96(R1), F30
-	WORD $0x6e7edc42 // fmul v2 v2 v30
-	WORD $0x6e6ede8e // fmul v14 v20 v14
-	WORD $0x6e60de80 // fmul v0 v20 v0
-	WORD $0x6e74de9e // fmul v30 v20 v20
-	WORD $0x4e75d508 // fadd v8 v8 v21
-	FMOVQ 416(R1), F21
-	WORD $0x6e75dc63 // fmul v3 v3 v21
-	FMOVQ 400(R1), F21
-	WORD $0x6e75dc42 // fmul v2 v2 v21
-	WORD $0x4e7cd5ce // fadd v14 v14 v28
-	WORD $0x4e6fd400 // fadd v0 v0 v15
-	WORD $0x6e7edfcf // fmul v15 v30 v30
-	WORD $0x4e79d508 // fadd v8 v8 v25
-	FMOVQ 384(R1), F21
-	WORD $0x6e75dc63 // fmul v3 v3 v21
-	FMOVQ 176(R1), F21
-	ADD $1048, R2, R5
-	VLD1R (R5), [V25.D2]
-	WORD $0x6e79deb9 // fmul v25 v21 v25
-	FMOVQ 256(R1), F28
-	FMOVQ F5, 96(R1)
-	ADD $1056, R2, R5
-	VLD1R (R5), [V5.D2]
-	WORD $0x6e65df85 // fmul v5 v28 v5
-	WORD $0x6e60dfc0 // fmul v0 v30 v0
-	WORD $0x6e70ddef // fmul v15 v15 v16
-	ADD $160, R2, R5
-	VLD1R (R5), [V16.D2]
-	WORD $0x6ee8e61c // fcmgt v28 v16 v8
-	VBSL V8.B16, V16.B16, V28.B16
-	ADD $968, R2, R5
-	VLD1R (R5), [V8.D2]
-	WORD $0x6e68dc63 // fmul v3 v3 v8
-	WORD $0x6ef9e608 // fcmgt v8 v16 v25
-	VBSL V25.B16, V16.B16, V8.B16
-	ADD $1064, R2, R5
-	VLD1R (R5), [V25.D2]
-	WORD $0x6e79deb9 // fmul v25 v21 v25
-	WORD $0x4e6ed400 // fadd v0 v0 v14
-	ADD $16, R2, R5
-	VLD1R (R5), [V14.D2]
-	WORD $0x6eeee79e // fcmgt v30 v28 v14
-	VBSL V28.B16, V14.B16, V30.B16
-	WORD $0x4e63d442 // fadd v2 v2 v3
-	WORD $0x6eeee503 // fcmgt v3 v8 v14
-	VBSL V8.B16, V14.B16, V3.B16
-	WORD $0x6ef9e608 // fcmgt v8 v16 v25
-	VBSL V25.B16, V16.B16, V8.B16
-	WORD $0x4e60d5e0 // fadd v0 v15 v0
-	ADD $24, R2, R5
-	VLD1R (R5), [V15.D2]
-	WORD $0x6efee5f9 // fcmgt v25 v15 v30
-	VBSL V30.B16, V15.B16, V25.B16
-	WORD $0x6ee3e5fc // fcmgt v28 v15 v3
-	VBSL V3.B16, V15.B16, V28.B16
-	WORD $0x6eeee503 // fcmgt v3 v8 v14
-	VBSL V8.B16, V14.B16, V3.B16
-	WORD $0x6e74dc00 // fmul v0 v0 v20
-	ADD $32, R2, R5
-	VLD1R (R5), [V8.D2]
-	WORD $0x6e68df34 // fmul v20 v25 v8
-	WORD $0x6e68df9e // fmul v30 v28 v8
-	FMOVQ F5, 128(R1)
-	WORD $0x6ee3e5e5 // fcmgt v5 v15 v3
-	VBSL V3.B16, V15.B16, V5.B16
-	WORD $0x4ee7d400 // fsub v0 v0 v7
-	FMOVQ 32(R1), F3
-	ADD $1072, R2, R5
-	VLD1R (R5), [V7.D2]
-	WORD $0x6e67dc67 // fmul v7 v3 v7
-	WORD $0x4e73d694 // fadd v20 v20 v19
-	FMOVQ F7, 256(R1)
-	ADD $1080, R2, R5
-	VLD1R (R5), [V7.D2]
-	WORD $0x6e67dea7 // fmul v7 v21 v7
-	WORD $0x4e73d7de // fadd v30 v30 v19
-	WORD $0x6e68dcb5 // fmul v21 v5 v8
-	WORD $0x4e6cd400 // fadd v0 v0 v12
-	WORD $0x4ef3d68c // fsub v12 v20 v19
-	VUSHR $1, V20.D2, V8.D2
-	WORD $0x4ef3d7c3 // fsub v3 v30 v19
-	VSHL $52, V8.D2, V15.D2
-	WORD $0x4e6ad400 // fadd v0 v0 v10
-	WORD $0x6ee88688 // sub v8 v20 v8
-	WORD $0x6e69dd94 // fmul v20 v12 v9
-	WORD $0x6e7add8c // fmul v12 v12 v26
-	VSHL $52, V8.D2, V8.D2
-	FMOVQ F8, 320(R1)
-	WORD $0x6e69dc68 // fmul v8 v3 v9
-	WORD $0x6e6bdc00 // fmul v0 v0 v11
-	WORD $0x6e7adc63 // fmul v3 v3 v26
-	WORD $0x4ef4d72b // fsub v11 v25 v20
-	VUSHR $1, V30.D2, V20.D2
-	WORD $0x4e73d6b5 // fadd v21 v21 v19
-	WORD $0x4ee8d788 // fsub v8 v28 v8
-	WORD $0x6e64dc00 // fmul v0 v0 v4
-	VSHL $52, V20.D2, V4.D2
-	WORD $0x4eecd579 // fsub v25 v11 v12
-	WORD $0x6ef487d4 // sub v20 v30 v20
-	WORD $0x4ef3d6bc // fsub v28 v21 v19
-	WORD $0x4ee3d51e // fsub v30 v8 v3
-	FMOVQ 368(R1), F19
-	WORD $0x6e73dc00 // fmul v0 v0 v19
-	VSHL $52, V20.D2, V19.D2
-	WORD $0x6e6ddf34 // fmul v20 v25 v13
-	FMOVQ F19, 336(R1)
-	WORD $0x6e72df33 // fmul v19 v25 v18
-	FMOVQ F4, 352(R1)
-	WORD $0x6e7ddf24 // fmul v4 v25 v29
-	FMOVQ F8, 368(R1)
-	WORD $0x6e61df28 // fmul v8 v25 v1
-	WORD $0x6e62fc00 // fdiv v0 v0 v2
-	WORD $0x6e71df22 // fmul v2 v25 v17
-	WORD $0x4e77d694 // fadd v20 v20 v23
-	WORD $0x4e78d673 // fadd v19 v19 v24
-	WORD $0x4e66d484 // fadd v4 v4 v6
-	WORD $0x4e7bd508 // fadd v8 v8 v27
-	WORD $0x6e79df39 // fmul v25 v25 v25
-	WORD $0x4e76d442 // fadd v2 v2 v22
-	WORD $0x6e6ddfce // fmul v14 v30 v13
-	FMOVQ F3, 384(R1)
-	WORD $0x6e72dfc3 // fmul v3 v30 v18
-	FMOVQ F15, 400(R1)
-	WORD $0x6e7ddfcf // fmul v15 v30 v29
-	FMOVQ F7, 416(R1)
-	WORD $0x6e61dfc7 // fmul v7 v30 v1
-	WORD $0x6e73df33 // fmul v19 v25 v19
-	WORD $0x6e68df28 // fmul v8 v25 v8
-	WORD $0x6e79df30 // fmul v16 v25 v25
-	WORD $0x4e77d5ce // fadd v14 v14 v23
-	WORD $0x4e78d463 // fadd v3 v3 v24
-	WORD $0x4e66d5ef // fadd v15 v15 v6
-	WORD $0x4e74d673 // fadd v19 v19 v20
-	WORD $0x4e64d504 // fadd v4 v8 v4
-	WORD $0x6e70de08 // fmul v8 v16 v16
-	WORD $0x4e7bd4e7 // fadd v7 v7 v27
-	WORD $0x6e71dfd4 // fmul v20 v30 v17
-	WORD $0x6e7edfde // fmul v30 v30 v30
-	WORD $0x6e69df89 // fmul v9 v28 v9
-	WORD $0x6e64de04 // fmul v4 v16 v4
-	WORD $0x6e62dd02 // fmul v2 v8 v2
-	WORD $0x6e7adf88 // fmul v8 v28 v26
-	WORD $0x4e76d690 // fadd v16 v20 v22
-	WORD $0x6e63dfc3 // fmul v3 v30 v3
-	FMOVQ 192(R1), F20
-	ADD $976, R2, R5
-	VLD1R (R5), [V28.D2]
-	ADD $1000, R2, R5
-	VLD1R (R5), [V26.D2]
-	WORD $0x6ef4e796 // fcmgt v22 v28 v20
-	VBSL V0.B16, V26.B16, V22.B16
-	WORD $0x4e73d480 // fadd v0 v4 v19
-	WORD $0x6e67dfc4 // fmul v4 v30 v7
-	WORD $0x6e7edfc7 // fmul v7 v30 v30
-	WORD $0x4ee9d4a5 // fsub v5 v5 v9
-	WORD $0x4e6ed463 // fadd v3 v3 v14
-	VUSHR $1, V21.D2, V9.D2
-	WORD $0x4e60d440 // fadd v0 v2 v0
-	WORD $0x4e6fd482 // fadd v2 v4 v15
-	WORD $0x6e67dce4 // fmul v4 v7 v7
-	WORD $0x4ee8d4ae // fsub v14 v5 v8
-	VSHL $52, V9.D2, V15.D2
-	WORD $0x6ee986a9 // sub v9 v21 v9
-	WORD $0x6e79dc00 // fmul v0 v0 v25
-	WORD $0x6e62dce2 // fmul v2 v7 v2
-	WORD $0x6e70dc84 // fmul v4 v4 v16
-	WORD $0x6e6dddc7 // fmul v7 v14 v13
-	WORD $0x6e72ddd0 // fmul v16 v14 v18
-	WORD $0x6e7dddd3 // fmul v19 v14 v29
-	WORD $0x4eecd400 // fsub v0 v0 v12
-	WORD $0x4e63d442 // fadd v2 v2 v3
-	WORD $0x6e61ddc3 // fmul v3 v14 v1
-	WORD $0x4e77d4e7 // fadd v7 v7 v23
-	WORD $0x4e78d60c // fadd v12 v16 v24
-	WORD $0x4e66d670 // fadd v16 v19 v6
-	WORD $0x4e6bd400 // fadd v0 v0 v11
-	WORD $0x4e62d482 // fadd v2 v4 v2
-	WORD $0x4e7bd463 // fadd v3 v3 v27
-	WORD $0x6e71ddc4 // fmul v4 v14 v17
-	WORD $0x6e6eddcb // fmul v11 v14 v14
-	VSHL $52, V9.D2, V9.D2
-	WORD $0x4e6ad400 // fadd v0 v0 v10
-	WORD $0x6e7edc42 // fmul v2 v2 v30
-	FMOVQ 416(R1), F14
-	ADD $160, R2, R5
-	VLD1R (R5), [V19.D2]
-	WORD $0x6eeee674 // fcmgt v20 v19 v14
-	VBSL V14.B16, V19.B16, V20.B16
-	ADD $128, R2, R5
-	VLD1R (R5), [V14.D2]
-	WORD $0x4e6ed484 // fadd v4 v4 v14
-	WORD $0x6e6cdd6c // fmul v12 v11 v12
-	WORD $0x6e63dd63 // fmul v3 v11 v3
-	FMOVQ 400(R1), F21
-	WORD $0x6e75dc00 // fmul v0 v0 v21
-	FMOVQ 384(R1), F21
-	WORD $0x4ef5d442 // fsub v2 v2 v21
-	WORD $0x6e6bdd75 // fmul v21 v11 v11
-	ADD $16, R2, R5
-	VLD1R (R5), [V25.D2]
-	WORD $0x6ef9e69e // fcmgt v30 v20 v25
-	VBSL V20.B16, V25.B16, V30.B16
-	WORD $0x4e67d587 // fadd v7 v12 v7
-	WORD $0x4e70d463 // fadd v3 v3 v16
-	FMOVQ 320(R1), F12
-	WORD $0x6e6cdc00 // fmul v0 v0 v12
-	FMOVQ 368(R1), F12
-	WORD $0x4e6cd442 // fadd v2 v2 v12
-	WORD $0x6e75deac // fmul v12 v21 v21
-	ADD $24, R2, R5
-	VLD1R (R5), [V16.D2]
-	WORD $0x6efee614 // fcmgt v20 v16 v30
-	VBSL V30.B16, V16.B16, V20.B16
-	FMOVQ 32(R1), F30
-	FMOVQ F22, 192(R1)
-	ADD $1088, R2, R5
-	VLD1R (R5), [V22.D2]
-	WORD $0x6e76dfd6 // fmul v22 v30 v22
-	WORD $0x6e63dea3 // fmul v3 v21 v3
-	FMOVQ 96(R1), F21
-	WORD $0x6e75dc00 // fmul v0 v0 v21
-	WORD $0x4e6ad442 // fadd v2 v2 v10
-	WORD $0x6e64dd84 // fmul v4 v12 v4
-	ADD $32, R2, R5
-	VLD1R (R5), [V12.D2]
-	WORD $0x6e6cde95 // fmul v21 v20 v12
-	FMOVQ F0, 96(R1)
-	FMOVQ 176(R1), F0
-	ADD $1096, R2, R5
-	VLD1R (R5), [V28.D2]
-	WORD $0x6e7cdc1c // fmul v28 v0 v28
-	WORD $0x4e67d463 // fadd v3 v3 v7
-	ADD $1104, R2, R5
-	VLD1R (R5), [V7.D2]
-	WORD $0x6e67dfc7 // fmul v7 v30 v7
-	FMOVQ 352(R1), F26
-	WORD $0x6e7adc42 // fmul v2 v2 v26
-	ADD $1112, R2, R5
-	VLD1R (R5), [V26.D2]
-	WORD $0x6e7adc1a // fmul v26 v0 v26
-	FMOVQ F7, 320(R1)
-	ADD $40, R2, R5
-	VLD1R (R5), [V7.D2]
-	WORD $0x4e67d6b5 // fadd v21 v21 v7
-	FMOVQ F22, 352(R1)
-	WORD $0x6efce676 // fcmgt v22 v19 v28
-	VBSL V28.B16, V19.B16, V22.B16
-	WORD $0x4e63d483 // fadd v3 v4 v3
-	FMOVQ 336(R1), F4
-	WORD $0x6e64dc42 // fmul v2 v2 v4
-	WORD $0x6efae664 // fcmgt v4 v19 v26
-	VBSL V26.B16, V19.B16, V4.B16
-	WORD $0x4ee7d6ba // fsub v26 v21 v7
-	VUSHR $1, V21.D2, V28.D2
-	WORD $0x6e6bdc63 // fmul v3 v3 v11
-	VSHL $52, V28.D2, V11.D2
-	FMOVQ F11, 336(R1)
-	FMOVQ 128(R1), F11
-	WORD $0x6e6bdc42 // fmul v2 v2 v11
-	WORD $0x6efc86ab // sub v11 v21 v28
-	ADD $48, R2, R5
-	VLD1R (R5), [V21.D2]
-	WORD $0x6e75df5c // fmul v28 v26 v21
-	FMOVQ F2, 128(R1)
-	ADD $56, R2, R5
-	VLD1R (R5), [V2.D2]
-	WORD $0x6e62df5a // fmul v26 v26 v2
-	WORD $0x4ee8d463 // fsub v3 v3 v8
-	VSHL $52, V11.D2, V8.D2
-	WORD $0x6ef9e6cb // fcmgt v11 v22 v25
-	VBSL V22.B16, V25.B16, V11.B16
-	WORD $0x6ef9e496 // fcmgt v22 v4 v25
-	VBSL V4.B16, V25.B16, V22.B16
-	WORD $0x4efcd684 // fsub v4 v20 v28
-	ADD $1120, R2, R5
-	VLD1R (R5), [V20.D2]
-	WORD $0x6e74dfd4 // fmul v20 v30 v20
-	WORD $0x4e65d463 // fadd v3 v3 v5
-	ADD $1128, R2, R5
-	VLD1R (R5), [V5.D2]
-	WORD $0x6e65dc05 // fmul v5 v0 v5
-	WORD $0x6eebe61c // fcmgt v28 v16 v11
-	VBSL V11.B16, V16.B16, V28.B16
-	WORD $0x6ef6e60b // fcmgt v11 v16 v22
-	VBSL V22.B16, V16.B16, V11.B16
-	WORD $0x4efad496 // fsub v22 v4 v26
-	WORD $0x4e6ad463 // fadd v3 v3 v10
-	ADD $1136, R2, R5
-	VLD1R (R5), [V30.D2]
-	WORD $0x4e7ed4a5 // fadd v5 v5 v30
-	WORD $0x6e6cdf9e // fmul v30 v28 v12
-	WORD $0x6e6cdd60 // fmul v0 v11 v12
-	FMOVQ F20, 32(R1)
-	WORD $0x6e6dded4 // fmul v20 v22 v13
-	WORD $0x6e72decc // fmul v12 v22 v18
-	WORD $0x6e6fdc63 // fmul v3 v3 v15
-	WORD $0x6e7ddecf // fmul v15 v22 v29
-	WORD $0x6e61ded0 // fmul v16 v22 v1
-	FMOVQ F8, 368(R1)
-	WORD $0x6e71dec8 // fmul v8 v22 v17
-	WORD $0x4e77d694 // fadd v20 v20 v23
-	WORD $0x4e78d58c // fadd v12 v12 v24
-	WORD $0x6e69dc63 // fmul v3 v3 v9
-	WORD $0x4e66d5e9 // fadd v9 v15 v6
-	WORD $0x4e7bd60f // fadd v15 v16 v27
-	WORD $0x4e6ed508 // fadd v8 v8 v14
-	WORD $0x6e76ded0 // fmul v16 v22 v22
-	WORD $0x4e67d7d6 // fadd v22 v30 v7
-	FMOVQ 256(R1), F30
-	WORD $0x6e7edc63 // fmul v3 v3 v30
-	WORD $0x4e67d400 // fadd v0 v0 v7
-	WORD $0x6ee5e67e // fcmgt v30 v19 v5
-	VBSL V5.B16, V19.B16, V30.B16
-	WORD $0x6e6cde05 // fmul v5 v16 v12
-	WORD $0x6e6fde0c // fmul v12 v16 v15
-	WORD $0x6e70de0f // fmul v15 v16 v16
-	WORD $0x4ee7d6d3 // fsub v19 v22 v7
-	FMOVQ F3, 256(R1)
-	VUSHR $1, V22.D2, V3.D2
-	WORD $0x4ee7d407 // fsub v7 v0 v7
-	WORD $0x4e74d4a5 // fadd v5 v5 v20
-	WORD $0x4e69d589 // fadd v9 v12 v9
-	WORD $0x6e6fddec // fmul v12 v15 v15
-	WORD $0x6e75de74 // fmul v20 v19 v21
-	WORD $0x6e62de73 // fmul v19 v19 v2
-	VSHL $52, V3.D2, V10.D2
-	WORD $0x6ee386c3 // sub v3 v22 v3
-	WORD $0x6e69dde9 // fmul v9 v15 v9
-	WORD $0x6e68dd88 // fmul v8 v12 v8
-	WORD $0x4ef4d78c // fsub v12 v28 v20
-	VSHL $52, V3.D2, V3.D2
-	WORD $0x6e75dcef // fmul v15 v7 v21
-	WORD $0x6e62dce7 // fmul v7 v7 v2
-	WORD $0x4e65d525 // fadd v5 v9 v5
-	VUSHR $1, V0.D2, V9.D2
-	WORD $0x4ef3d594 // fsub v20 v12 v19
-	VSHL $52, V9.D2, V22.D2
-	WORD $0x4eefd56b // fsub v11 v11 v15
-	WORD $0x6ee98400 // sub v0 v0 v9
-	WORD $0x4e65d505 // fadd v5 v8 v5
-	VSHL $52, V0.D2, V0.D2
-	WORD $0x6e6dde88 // fmul v8 v20 v13
-	WORD $0x6e72de89 // fmul v9 v20 v18
-	WORD $0x6e7dde8f // fmul v15 v20 v29
-	WORD $0x6e61de9c // fmul v28 v20 v1
-	WORD $0x6e70dca5 // fmul v5 v5 v16
-	WORD $0x6e71de90 // fmul v16 v20 v17
-	WORD $0x4e77d508 // fadd v8 v8 v23
-	WORD $0x4e78d529 // fadd v9 v9 v24
-	WORD $0x4e66d5ef // fadd v15 v15 v6
-	WORD $0x4e7bd79c // fadd v28 v28 v27
-	WORD $0x4efad4a5 // fsub v5 v5 v26
-	WORD $0x4e6ed610 // fadd v16 v16 v14
-	WORD $0x6e74de94 // fmul v20 v20 v20
-	WORD $0x4ee7d57a // fsub v26 v11 v7
-	FMOVQ F0, 384(R1)
-	WORD $0x6ef9e7c0 // fcmgt v0 v30 v25
-	VBSL V30.B16, V25.B16, V0.B16
-	FMOVQ 208(R1), F30
-	WORD $0x6e7edfde // fmul v30 v30 v30
-	WORD $0x4e64d4a4 // fadd v4 v5 v4
-	MOVD 0(R0), R5
-	ADD R3, R5
-	FMOVQ 0(R5), F5
-	WORD $0x6e65dcb9 // fmul v25 v5 v5
-	WORD $0x6e69de89 // fmul v9 v20 v9
-	WORD $0x6e7cde9c // fmul v28 v20 v28
-	FMOVQ F22, 208(R1)
-	WORD $0x6e74de96 // fmul v22 v20 v20
-	FMOVQ F11, 400(R1)
-	WORD $0x6e6ddf4b // fmul v11 v26 v13
-	ADD $144, R2, R5
+	WORD $0x6ef1e489 // fcmgt v9 v4 v17
+	VBSL V4.B16, V17.B16, V9.B16
+	WORD $0x6eede491 // fcmgt v17 v4 v13
+	VBSL V4.B16, V13.B16, V17.B16
+	WORD $0x6e69dd24 // fmul v4 v9 v9
+	ADD $240, R2, R5
 	VLD1R (R5), [V13.D2]
-	WORD $0x4e6dd484 // fadd v4 v4 v13
-	WORD $0x6e72df52 // fmul v18 v26 v18
-	WORD $0x4e68d528 // fadd v8 v9 v8
-	WORD $0x4e6fd789 // fadd v9 v28 v15
-	WORD $0x6e76decf // fmul v15 v22 v22
-	WORD $0x4e77d56b // fadd v11 v11 v23
-	FMOVQ 336(R1), F28
-	WORD $0x6e7cdc84 // fmul v4 v4 v28
-	WORD $0x4e78d652 // fadd v18 v18 v24
-	WORD $0x6e7ddf5c // fmul v28 v26 v29
-	WORD $0x6e69dec9 // fmul v9 v22 v9
-	WORD $0x6e70ddef // fmul v15 v15 v16
-	WORD $0x6e61df50 // fmul v16 v26 v1
-	FMOVQ 368(R1), F22
-	WORD $0x6e76dc84 // fmul v4 v4 v22
-	WORD $0x6e71df56 // fmul v22 v26 v17
-	WORD $0x4e66d79c // fadd v28 v28 v6
-	WORD $0x4e68d528 // fadd v8 v9 v8
-	WORD $0x6e7adf49 // fmul v9 v26 v26
-	WORD $0x4e7bd610 // fadd v16 v16 v27
-	FMOVQ 352(R1), F26
-	WORD $0x6e7adc84 // fmul v4 v4 v26
-	WORD $0x4e6ed6d6 // fadd v22 v22 v14
-	ADD $24, R2, R5
-	VLD1R (R5), [V26.D2]
-	WORD $0x6ee0e74e // fcmgt v14 v26 v0
-	VBSL V0.B16, V26.B16, V14.B16
-	WORD $0x4e68d5e0 // fadd v0 v15 v8
-	WORD $0x6e72dd28 // fmul v8 v9 v18
-	WORD $0x6e70dd2f // fmul v15 v9 v16
-	WORD $0x6e69dd30 // fmul v16 v9 v9
-	FMOVQ 160(R1), F18
-	WORD $0x6e7ede52 // fmul v18 v18 v30
-	ADD $32, R2, R5
-	VLD1R (R5), [V30.D2]
-	WORD $0x6e7eddde // fmul v30 v14 v30
-	WORD $0x6e74dc00 // fmul v0 v0 v20
-	WORD $0x4e6bd508 // fadd v8 v8 v11
-	WORD $0x4e7cd5eb // fadd v11 v15 v28
-	WORD $0x6e70de0f // fmul v15 v16 v16
-	ADD $1144, R2, R5
+	WORD $0x6e6ddd2d // fmul v13 v9 v13
+	ADD $416, R2, R5
+	VLD1R (R5), [V18.D2]
+	WORD $0x6e72dd32 // fmul v18 v9 v18
+	WORD $0x6e71de33 // fmul v19 v17 v17
+	ADD $480, R2, R5
 	VLD1R (R5), [V20.D2]
-	WORD $0x6e74de52 // fmul v18 v18 v20
-	ADD $40, R2, R5
-	VLD1R (R5), [V20.D2]
-	WORD $0x4e74d7dc // fadd v28 v30 v20
-	WORD $0x4ef3d400 // fsub v0 v0 v19
-	WORD $0x6e65df33 // fmul v19 v25 v5
-	WORD $0x6e6bde0b // fmul v11 v16 v11
-	WORD $0x6e76ddef // fmul v15 v15 v22
-	FMOVQ 80(R1), F16
-	FMOVQ 128(R1), F22
-	WORD $0x6e76de16 // fmul v22 v16 v22
-	WORD $0x4ef4d799 // fsub v25 v28 v20
-	WORD $0x4e6cd400 // fadd v0 v0 v12
-	VUSHR $1, V28.D2, V12.D2
-	WORD $0x4e68d568 // fadd v8 v11 v8
-	VSHL $52, V12.D2, V11.D2
-	WORD $0x6eec878c // sub v12 v28 v12
-	WORD $0x6e75df3c // fmul v28 v25 v21
-	WORD $0x4e6dd400 // fadd v0 v0 v13
-	WORD $0x6e62df39 // fmul v25 v25 v2
-	WORD $0x4e68d5e8 // fadd v8 v15 v8
-	VSHL $52, V12.D2, V12.D2
-	FMOVQ 224(R1), F15
-	FMOVQ 256(R1), F30
-	WORD $0x6e7eddfe // fmul v30 v15 v30
-	WORD $0x4efcd5ce // fsub v14 v14 v28
-	WORD $0x6e6adc00 // fmul v0 v0 v10
-	FMOVQ 144(R1), F10
-	WORD $0x6e64dd44 // fmul v4 v10 v4
-	WORD $0x6e69dd08 // fmul v8 v8 v9
-	MOVD 24(R0), R5
-	ADD R3, R5
-	FMOVQ 0(R5), F9
-	ADD $856, R2, R5
-	VLD1R (R5), [V28.D2]
-	WORD $0x6e7cdd29 // fmul v9 v9 v28
-	FMOVQ F4, 128(R1)
-	MOVD 80(R0), R5
-	ADD R3, R5
-	FMOVQ 0(R5), F4
-	WORD $0x6ee1f884 // fsqrt v4 v4
-	FMOVQ F22, 160(R1)
-	WORD $0x4ef9d5d6 // fsub v22 v14 v25
-	WORD $0x6e63dc00 // fmul v0 v0 v3
-	FMOVQ 112(R1), F3
-	FMOVQ F30, 256(R1)
-	ADD $1176, R2, R5
-	VLD1R (R5), [V30.D2]
-	WORD $0x6e7edc7e // fmul v30 v3 v30
-	WORD $0x4ee7d507 // fsub v7 v8 v7
-	ADD $1152, R2, R5
-	VLD1R (R5), [V8.D2]
-	WORD $0x4e68d528 // fadd v8 v9 v8
-	FMOVQ 0(R1), F9
-	ADD $840, R2, R5
-	VLD1R (R5), [V10.D2]
-	WORD $0x6e6add2a // fmul v10 v9 v10
-	ADD $72, R2, R5
-	VLD1R (R5), [V15.D2]
-	WORD $0x6e6fdedc // fmul v28 v22 v15
-	FMOVQ F30, 336(R1)
-	FMOVQ 320(R1), F30
-	WORD $0x6e7edc00 // fmul v0 v0 v30
-	ADD $88, R2, R5
-	VLD1R (R5), [V30.D2]
-	FMOVQ F4, 320(R1)
-	WORD $0x6e7edec4 // fmul v4 v22 v30
-	FMOVQ F5, 352(R1)
-	FMOVQ 400(R1), F5
-	WORD $0x4e65d4e5 // fadd v5 v7 v5
-	WORD $0x6e7ddec7 // fmul v7 v22 v29
-	WORD $0x6e61ded0 // fmul v16 v22 v1
-	WORD $0x4e77d79c // fadd v28 v28 v23
-	FMOVQ F19, 368(R1)
-	WORD $0x6e71ded3 // fmul v19 v22 v17
-	WORD $0x4e78d484 // fadd v4 v4 v24
-	WORD $0x4e6dd4a5 // fadd v5 v5 v13
-	WORD $0x4e66d4e7 // fadd v7 v7 v6
-	WORD $0x4e7bd610 // fadd v16 v16 v27
-	WORD $0x6e76ded6 // fmul v22 v22 v22
-	ADD $128, R2, R5
-	VLD1R (R5), [V27.D2]
-	WORD $0x4e7bd673 // fadd v19 v19 v27
-	FMOVQ 272(R1), F27
-	WORD $0x6e60df60 // fmul v0 v27 v0
-	FMOVQ F0, 400(R1)
-	FMOVQ 208(R1), F0
-	WORD $0x6e60dca0 // fmul v0 v5 v0
-	WORD $0x4ee9d505 // fsub v5 v8 v9
-	ADD $1184, R2, R5
-	VLD1R (R5), [V8.D2]
-	WORD $0x4e68d548 // fadd v8 v10 v8
-	WORD $0x6e64dec4 // fmul v4 v22 v4
-	WORD $0x6e70dec9 // fmul v9 v22 v16
-	WORD $0x6e76ded0 // fmul v16 v22 v22
-	FMOVQ 384(R1), F27
-	WORD $0x6e7bdc00 // fmul v0 v0 v27
-	ADD $1160, R2, R5
-	VLD1R (R5), [V27.D2]
-	FMOVQ F10, 0(R1)
-	WORD $0x6e7bdcaa // fmul v10 v5 v27
-	WORD $0x6ee8e4bb // fcmgt v27 v5 v8
-	VBSL V5.B16, V8.B16, V27.B16
-	WORD $0x4e7cd484 // fadd v4 v4 v28
-	WORD $0x4e67d527 // fadd v7 v9 v7
-	WORD $0x6e70de08 // fmul v8 v16 v16
-	FMOVQ 32(R1), F9
-	WORD $0x6e69dc00 // fmul v0 v0 v9
-	ADD $16, R2, R5
-	VLD1R (R5), [V9.D2]
-	WORD $0x6ee9e55c // fcmgt v28 v10 v9
-	VBSL V10.B16, V9.B16, V28.B16
-	FMOVQ 16(R1), F10
-	WORD $0x6ee1f94a // fsqrt v10 v10
-	ADD $1232, R2, R5
-	VLD1R (R5), [V9.D2]
-	WORD $0x6e69df7b // fmul v27 v27 v9
-	WORD $0x6e67de07 // fmul v7 v16 v7
-	WORD $0x6e73dd08 // fmul v8 v8 v19
-	FMOVQ 304(R1), F16
-	WORD $0x6e60de00 // fmul v0 v16 v0
-	WORD $0x6efce753 // fcmgt v19 v26 v28
-	VBSL V28.B16, V26.B16, V19.B16
-	ADD $1352, R2, R5
-	VLD1R (R5), [V28.D2]
-	WORD $0x6e7cdc7c // fmul v28 v3 v28
-	WORD $0x4e64d4e4 // fadd v4 v7 v4
-	ADD $32, R2, R5
-	VLD1R (R5), [V7.D2]
-	FMOVQ F0, 32(R1)
-	WORD $0x6e67de60 // fmul v0 v19 v7
-	WORD $0x4e64d504 // fadd v4 v8 v4
-	WORD $0x4e74d400 // fadd v0 v0 v20
-	WORD $0x6e76dc84 // fmul v4 v4 v22
-	WORD $0x4ef4d408 // fsub v8 v0 v20
-	VUSHR $1, V0.D2, V22.D2
-	WORD $0x4ef9d484 // fsub v4 v4 v25
-	VSHL $52, V22.D2, V25.D2
-	WORD $0x6ef68400 // sub v0 v0 v22
-	WORD $0x6e75dd16 // fmul v22 v8 v21
-	WORD $0x6e62dd08 // fmul v8 v8 v2
-	VSHL $52, V0.D2, V0.D2
-	WORD $0x4e6ed484 // fadd v4 v4 v14
-	ADD $1192, R2, R5
-	VLD1R (R5), [V14.D2]
-	WORD $0x6e6edd4e // fmul v14 v10 v14
-	WORD $0x4ef6d673 // fsub v19 v19 v22
-	WORD $0x4e6dd484 // fadd v4 v4 v13
-	WORD $0x4ee8d676 // fsub v22 v19 v8
-	WORD $0x6e6bdc84 // fmul v4 v4 v11
-	WORD $0x6e6fdecb // fmul v11 v22 v15
-	WORD $0x6e7eded0 // fmul v16 v22 v30
-	WORD $0x6e7ddedd // fmul v29 v22 v29
-	WORD $0x6e6cdc84 // fmul v4 v4 v12
-	WORD $0x6e61decc // fmul v12 v22 v1
-	WORD $0x6e71ded1 // fmul v17 v22 v17
-	WORD $0x4e77d56b // fadd v11 v11 v23
-	WORD $0x4e78d610 // fadd v16 v16 v24
-	WORD $0x4e66d7bd // fadd v29 v29 v6
-	WORD $0x6e72dc84 // fmul v4 v4 v18
-	ADD $112, R2, R5
-	VLD1R (R5), [V18.D2]
-	WORD $0x4e72d58c // fadd v12 v12 v18
-	ADD $128, R2, R5
-	VLD1R (R5), [V18.D2]
-	WORD $0x4e72d631 // fadd v17 v17 v18
-	WORD $0x6e76ded6 // fmul v22 v22 v22
-	FMOVQ 368(R1), F18
-	WORD $0x6e72fc84 // fdiv v4 v4 v18
-	WORD $0x6e70ded0 // fmul v16 v22 v16
-	WORD $0x6e6cdecc // fmul v12 v22 v12
-	WORD $0x6e76ded2 // fmul v18 v22 v22
-	WORD $0x4e6bd60b // fadd v11 v16 v11
-	WORD $0x4e7dd58c // fadd v12 v12 v29
-	WORD $0x6e72de50 // fmul v16 v18 v18
-	WORD $0x6e6cde4c // fmul v12 v18 v12
-	WORD $0x6e71de10 // fmul v16 v16 v17
-	WORD $0x4e6bd58b // fadd v11 v12 v11
-	WORD $0x4e6bd60b // fadd v11 v16 v11
-	FMOVQ 288(R1), F12
-	WORD $0x6e64dd84 // fmul v4 v12 v4
-	WORD $0x6e76dd6b // fmul v11 v11 v22
-	WORD $0x4ee8d568 // fsub v8 v11 v8
-	FMOVQ 80(R1), F11
-	FMOVQ 352(R1), F16
-	WORD $0x6e70dd6b // fmul v11 v11 v16
-	WORD $0x4e73d508 // fadd v8 v8 v19
-	WORD $0x4e6dd508 // fadd v8 v8 v13
-	WORD $0x6e79dd08 // fmul v8 v8 v25
-	WORD $0x6e60dd00 // fmul v0 v8 v0
-	WORD $0x6e60dc08 // fmul v8 v0 v0
-	WORD $0x6eeee411 // fcmgt v17 v0 v14
-	VBSL V0.B16, V14.B16, V17.B16
-	WORD $0x6e68dd0e // fmul v14 v8 v8
-	WORD $0x6e71de32 // fmul v18 v17 v17
-	ADD $1224, R2, R5
-	VLD1R (R5), [V19.D2]
-	WORD $0x6e73de33 // fmul v19 v17 v19
-	ADD $1384, R2, R5
-	VLD1R (R5), [V22.D2]
-	WORD $0x6e76de36 // fmul v22 v17 v22
-	WORD $0x6e68ddc8 // fmul v8 v14 v8
-	WORD $0x6e72de4e // fmul v14 v18 v18
-	FMOVQ 320(R1), F18
-	WORD $0x6e72dd08 // fmul v8 v8 v18
-	ADD $1200, R2, R5
-	VLD1R (R5), [V18.D2]
-	WORD $0x6e72ddd2 // fmul v18 v14 v18
-	FMOVQ 240(R1), F25
-	WORD $0x6e79dddd // fmul v29 v14 v25
-	FMOVQ F4, 80(R1)
-	ADD $1216, R2, R5
-	VLD1R (R5), [V4.D2]
-	WORD $0x6e64ddc4 // fmul v4 v14 v4
-	ADD $1360, R2, R5
-	VLD1R (R5), [V12.D2]
-	WORD $0x6e6cddcc // fmul v12 v14 v12
-	FMOVQ F11, 208(R1)
-	ADD $1376, R2, R5
-	VLD1R (R5), [V11.D2]
-	WORD $0x6e6bddcb // fmul v11 v14 v11
-	ADD $1168, R2, R5
-	VLD1R (R5), [V6.D2]
-	WORD $0x6e66dd06 // fmul v6 v8 v6
-	ADD $1328, R2, R5
-	VLD1R (R5), [V8.D2]
-	WORD $0x4ee8d658 // fsub v24 v18 v8
-	ADD $1208, R2, R5
-	VLD1R (R5), [V23.D2]
-	WORD $0x6e77dfb7 // fmul v23 v29 v23
-	WORD $0x4e73d484 // fadd v4 v4 v19
-	ADD $1368, R2, R5
-	VLD1R (R5), [V19.D2]
-	WORD $0x6e73dfbd // fmul v29 v29 v19
-	WORD $0x4e76d56b // fadd v11 v11 v22
-	ADD $1344, R2, R5
-	VLD1R (R5), [V22.D2]
-	WORD $0x6e76dcd6 // fmul v22 v6 v22
-	ADD $1336, R2, R5
-	VLD1R (R5), [V1.D2]
-	WORD $0x6e61df18 // fmul v24 v24 v1
-	WORD $0x6e77defe // fmul v30 v23 v23
-	WORD $0x4e7bd484 // fadd v4 v4 v27
-	ADD $1256, R2, R5
-	VLD1R (R5), [V15.D2]
-	FMOVQ F17, 320(R1)
-	WORD $0x6e6fdef1 // fmul v17 v23 v15
-	WORD $0x6e77de52 // fmul v18 v18 v23
-	FMOVQ F14, 384(R1)
-	ADD $1280, R2, R5
-	VLD1R (R5), [V14.D2]
-	WORD $0x6e6edee2 // fmul v2 v23 v14
-	ADD $1000, R2, R5
+	WORD $0x6e74de34 // fmul v20 v17 v20
+	WORD $0x6e64dc84 // fmul v4 v4 v4
+	WORD $0x6e73de73 // fmul v19 v19 v19
+	ADD $216, R2, R5
 	VLD1R (R5), [V21.D2]
-	WORD $0x6ef8e6b4 // fcmgt v20 v21 v24
-	VBSL V24.B16, V21.B16, V20.B16
-	WORD $0x6e77dfd8 // fmul v24 v30 v23
-	FMOVQ F23, 416(R1)
-	ADD $1240, R2, R5
-	VLD1R (R5), [V23.D2]
-	WORD $0x4ef7d484 // fsub v4 v4 v23
-	ADD $1248, R2, R5
-	VLD1R (R5), [V23.D2]
-	WORD $0x4e77d631 // fadd v17 v17 v23
-	ADD $1264, R2, R5
-	VLD1R (R5), [V7.D2]
-	WORD $0x6e67dfda // fmul v26 v30 v7
-	ADD $1272, R2, R5
-	VLD1R (R5), [V19.D2]
-	WORD $0x4e73d442 // fadd v2 v2 v19
-	ADD $1288, R2, R5
-	VLD1R (R5), [V25.D2]
-	WORD $0x6e79dfde // fmul v30 v30 v25
-	ADD $1296, R2, R5
-	VLD1R (R5), [V16.D2]
-	FMOVQ F0, 432(R1)
-	WORD $0x6e70df00 // fmul v0 v24 v16
-	WORD $0x6eede689 // fcmgt v9 v20 v13
-	VBSL V20.B16, V13.B16, V9.B16
-	WORD $0x6e7ddfb4 // fmul v20 v29 v29
-	WORD $0x4e71d751 // fadd v17 v26 v17
-	WORD $0x4e7bd56b // fadd v11 v11 v27
-	WORD $0x4e62d7c2 // fadd v2 v30 v2
-	ADD $1304, R2, R5
-	VLD1R (R5), [V26.D2]
-	WORD $0x6efae41e // fcmgt v30 v0 v26
-	VBSL V0.B16, V26.B16, V30.B16
-	WORD $0x4ee9d5a0 // fsub v0 v13 v9
-	FMOVQ F27, 448(R1)
-	WORD $0x6e7dde9b // fmul v27 v20 v29
-	FMOVQ F10, 464(R1)
-	FMOVQ 336(R1), F10
-	WORD $0x6e71dd4a // fmul v10 v10 v17
-	FMOVQ F17, 336(R1)
-	ADD $1392, R2, R5
-	VLD1R (R5), [V17.D2]
-	WORD $0x4ef1d56b // fsub v11 v11 v17
-	WORD $0x6e62de51 // fmul v17 v18 v2
-	ADD $976, R2, R5
-	VLD1R (R5), [V18.D2]
-	FMOVQ F2, 480(R1)
-	WORD $0x6e72dfc2 // fmul v2 v30 v18
-	FMOVQ F5, 496(R1)
-	ADD $1160, R2, R5
-	VLD1R (R5), [V5.D2]
-	FMOVQ F11, 512(R1)
-	WORD $0x6e65dfcb // fmul v11 v30 v5
-	ADD $8, R2, R5
-	VLD1R (R5), [V21.D2]
-	FMOVQ F9, 528(R1)
-	WORD $0x6e75dfc9 // fmul v9 v30 v21
-	WORD $0x6e7edfd5 // fmul v21 v30 v30
-	WORD $0x6e60dec0 // fmul v0 v22 v0
-	WORD $0x4e71d54a // fadd v10 v10 v17
-	WORD $0x4e6dd442 // fadd v2 v2 v13
-	ADD $856, R2, R5
-	VLD1R (R5), [V17.D2]
-	WORD $0x4e71d56b // fadd v11 v11 v17
-	ADD $1312, R2, R5
-	VLD1R (R5), [V22.D2]
-	WORD $0x4e76d529 // fadd v9 v9 v22
-	ADD $1320, R2, R5
-	VLD1R (R5), [V22.D2]
-	WORD $0x6e76deb6 // fmul v22 v21 v22
-	WORD $0x6e75deb1 // fmul v17 v21 v21
-	WORD $0x6e78dd4a // fmul v10 v10 v24
-	FMOVQ F24, 544(R1)
-	WORD $0x6e72dc18 // fmul v24 v0 v18
-	WORD $0x6e6bdeab // fmul v11 v21 v11
-	WORD $0x6e6fdfb5 // fmul v21 v29 v15
-	WORD $0x4e69d6c9 // fadd v9 v22 v9
-	WORD $0x6e67de96 // fmul v22 v20 v7
-	WORD $0x4eead484 // fsub v4 v4 v10
-	WORD $0x6e7ddd8a // fmul v10 v12 v29
-	WORD $0x4e62d562 // fadd v2 v11 v2
-	WORD $0x4e77d6ab // fadd v11 v21 v23
-	WORD $0x6e69de29 // fmul v9 v17 v9
-	WORD $0x6e6edfb1 // fmul v17 v29 v14
-	WORD $0x6e79de94 // fmul v20 v20 v25
-	WORD $0x6e70df75 // fmul v21 v27 v16
-	WORD $0x4ee8d58c // fsub v12 v12 v8
-	WORD $0x4e6bd6cb // fadd v11 v22 v11
-	WORD $0x4e62d522 // fadd v2 v9 v2
-	WORD $0x4e73d629 // fadd v9 v17 v19
-	ADD $1400, R2, R5
-	VLD1R (R5), [V17.D2]
-	WORD $0x6e71dcd1 // fmul v17 v6 v17
-	WORD $0x6efae6b6 // fcmgt v22 v21 v26
-	VBSL V21.B16, V26.B16, V22.B16
-	WORD $0x6e61dd8c // fmul v12 v12 v1
-	WORD $0x6e6bdf95 // fmul v21 v28 v11
-	WORD $0x6e7edc42 // fmul v2 v2 v30
-	WORD $0x4e69d689 // fadd v9 v20 v9
-	ADD $1408, R2, R5
-	VLD1R (R5), [V20.D2]
-	WORD $0x6e74dc74 // fmul v20 v3 v20
-	WORD $0x6e72dedc // fmul v28 v22 v18
-	WORD $0x6e65dede // fmul v30 v22 v5
-	FMOVQ F29, 560(R1)
-	ADD $8, R2, R5
-	VLD1R (R5), [V29.D2]
-	FMOVQ F11, 576(R1)
-	WORD $0x6e7ddecb // fmul v11 v22 v29
-	WORD $0x4ee2d484 // fsub v4 v4 v2
-	WORD $0x6e69dd4a // fmul v10 v10 v9
-	FMOVQ F2, 592(R1)
-	WORD $0x6e76dec2 // fmul v2 v22 v22
-	WORD $0x4e6dd79c // fadd v28 v28 v13
-	FMOVQ F9, 608(R1)
-	ADD $856, R2, R5
-	VLD1R (R5), [V9.D2]
-	WORD $0x4e69d7de // fadd v30 v30 v9
-	ADD $1312, R2, R5
-	VLD1R (R5), [V9.D2]
-	WORD $0x4e69d56b // fadd v11 v11 v9
-	FMOVQ 528(R1), F9
-	WORD $0x6e69dc84 // fmul v4 v4 v9
-	WORD $0x4e6ad6a9 // fadd v9 v21 v10
-	ADD $1320, R2, R5
-	VLD1R (R5), [V10.D2]
-	WORD $0x6e6adc55 // fmul v21 v2 v10
-	WORD $0x6e62dc4a // fmul v10 v2 v2
-	WORD $0x6e7edc42 // fmul v2 v2 v30
-	ADD $1000, R2, R5
-	VLD1R (R5), [V30.D2]
-	WORD $0x6eece7dd // fcmgt v29 v30 v12
-	VBSL V12.B16, V30.B16, V29.B16
-	WORD $0x4e60d480 // fadd v0 v4 v0
-	WORD $0x6e7bdd24 // fmul v4 v9 v27
-	WORD $0x4e6bd6a9 // fadd v9 v21 v11
-	FMOVQ 0(R1), F11
-	ADD $1416, R2, R5
-	VLD1R (R5), [V12.D2]
-	WORD $0x4e6cd56b // fadd v11 v11 v12
-	WORD $0x4e7cd442 // fadd v2 v2 v28
-	WORD $0x6eede7ac // fcmgt v12 v29 v13
-	VBSL V29.B16, V13.B16, V12.B16
-	WORD $0x6ee0e7d5 // fcmgt v21 v30 v0
-	VBSL V0.B16, V30.B16, V21.B16
-	FMOVQ 512(R1), F0
-	WORD $0x4ee4d400 // fsub v0 v0 v4
-	WORD $0x6e69dd44 // fmul v4 v10 v9
-	FMOVQ 496(R1), F9
-	WORD $0x6eebe52a // fcmgt v10 v9 v11
-	VBSL V9.B16, V11.B16, V10.B16
-	FMOVQ 464(R1), F9
-	ADD $1424, R2, R5
-	VLD1R (R5), [V11.D2]
-	WORD $0x6e6bdd29 // fmul v9 v9 v11
-	WORD $0x4eecd5ab // fsub v11 v13 v12
-	MOVD 104(R0), R5
-	ADD R3, R5
-	FMOVQ 0(R5), F28
-	WORD $0x6e7cdeb5 // fmul v21 v21 v28
-	ADD $1464, R2, R5
-	VLD1R (R5), [V29.D2]
-	WORD $0x6e7ddcdd // fmul v29 v6 v29
-	WORD $0x4e62d482 // fadd v2 v4 v2
-	ADD $1232, R2, R5
-	VLD1R (R5), [V4.D2]
-	WORD $0x6e64dd44 // fmul v4 v10 v4
-	FMOVQ 432(R1), F10
-	FMOVQ F27, 0(R1)
-	WORD $0x6ee9e55b // fcmgt v27 v10 v9
-	VBSL V10.B16, V9.B16, V27.B16
-	WORD $0x6e6bde29 // fmul v9 v17 v11
-	WORD $0x6efee6aa // fcmgt v10 v21 v30
-	VBSL V30.B16, V24.B16, V10.B16
-	FMOVQ 224(R1), F11
-	FMOVQ 352(R1), F17
-	WORD $0x6e71dd6b // fmul v11 v11 v17
-	WORD $0x6e76dc42 // fmul v2 v2 v22
-	WORD $0x6e7bdf76 // fmul v22 v27 v27
-	WORD $0x6e72dd38 // fmul v24 v9 v18
-	FMOVQ F11, 224(R1)
-	ADD $1448, R2, R5
-	VLD1R (R5), [V11.D2]
-	WORD $0x6e6bdf6b // fmul v11 v27 v11
-	WORD $0x4ee2d400 // fsub v0 v0 v2
-	WORD $0x6e76ded6 // fmul v22 v22 v22
-	WORD $0x6e6cdc00 // fmul v0 v0 v12
-	ADD $1432, R2, R5
-	VLD1R (R5), [V12.D2]
-	WORD $0x6e6cdecc // fmul v12 v22 v12
-	FMOVQ F27, 432(R1)
-	FMOVQ 240(R1), F27
-	WORD $0x6e7bdedb // fmul v27 v22 v27
-	FMOVQ F2, 240(R1)
-	ADD $1440, R2, R5
-	VLD1R (R5), [V2.D2]
-	WORD $0x6e62dec2 // fmul v2 v22 v2
-	WORD $0x4e69d400 // fadd v0 v0 v9
-	WORD $0x4ee8d589 // fsub v9 v12 v8
-	FMOVQ F22, 464(R1)
-	ADD $1368, R2, R5
-	VLD1R (R5), [V22.D2]
-	WORD $0x6e76df76 // fmul v22 v27 v22
-	WORD $0x4e6bd442 // fadd v2 v2 v11
-	WORD $0x6ee0e7cb // fcmgt v11 v30 v0
-	VBSL V0.B16, V30.B16, V11.B16
-	WORD $0x6e61dd20 // fmul v0 v9 v1
-	WORD $0x6e76dec9 // fmul v9 v22 v22
-	WORD $0x4e64d442 // fadd v2 v2 v4
-	WORD $0x6e6fdecf // fmul v15 v22 v15
-	WORD $0x6e7cdd6b // fmul v11 v11 v28
-	WORD $0x6e76dd8c // fmul v12 v12 v22
-	WORD $0x6e6edece // fmul v14 v22 v14
-	WORD $0x6e76dd3b // fmul v27 v9 v22
-	FMOVQ F4, 496(R1)
-	ADD $1456, R2, R5
-	VLD1R (R5), [V4.D2]
-	WORD $0x4ee4d442 // fsub v2 v2 v4
-	WORD $0x4e77d5e4 // fadd v4 v15 v23
-	WORD $0x6efee56f // fcmgt v15 v11 v30
-	VBSL V30.B16, V24.B16, V15.B16
-	WORD $0x4e6bd6ab // fadd v11 v21 v11
-	WORD $0x6e67dd27 // fmul v7 v9 v7
-	WORD $0x4e73d5ce // fadd v14 v14 v19
-	WORD $0x6e79dd29 // fmul v9 v9 v25
-	WORD $0x6e70df70 // fmul v16 v27 v16
-	WORD $0x4e6fd54a // fadd v10 v10 v15
-	ADD $16, R2, R5
-	VLD1R (R5), [V15.D2]
-	WORD $0x6eefe573 // fcmgt v19 v11 v15
-	VBSL V11.B16, V15.B16, V19.B16
-	WORD $0x4e64d4e4 // fadd v4 v7 v4
-	WORD $0x6ee0e7c7 // fcmgt v7 v30 v0
-	VBSL V0.B16, V30.B16, V7.B16
-	WORD $0x4e6ed520 // fadd v0 v9 v14
-	WORD $0x6efae609 // fcmgt v9 v16 v26
-	VBSL V16.B16, V26.B16, V9.B16
-	ADD $1472, R2, R5
-	VLD1R (R5), [V11.D2]
-	WORD $0x6e6bdc6b // fmul v11 v3 v11
-	ADD $24, R2, R5
-	VLD1R (R5), [V14.D2]
-	WORD $0x6ef3e5d0 // fcmgt v16 v14 v19
-	VBSL V19.B16, V14.B16, V16.B16
-	WORD $0x6e64de93 // fmul v19 v20 v4
-	WORD $0x6eede4f4 // fcmgt v20 v7 v13
-	VBSL V7.B16, V13.B16, V20.B16
-	WORD $0x6e60dd87 // fmul v7 v12 v0
-	WORD $0x6e72dd2c // fmul v12 v9 v18
-	WORD $0x6e65dd25 // fmul v5 v9 v5
-	ADD $32, R2, R5
-	VLD1R (R5), [V21.D2]
-	WORD $0x6e75de17 // fmul v23 v16 v21
-	ADD $8, R2, R5
-	VLD1R (R5), [V24.D2]
-	WORD $0x6e78dd39 // fmul v25 v9 v24
-	WORD $0x6e69dd3a // fmul v26 v9 v9
-	WORD $0x4e67d667 // fadd v7 v19 v7
-	WORD $0x4e6dd58c // fadd v12 v12 v13
-	ADD $856, R2, R5
-	VLD1R (R5), [V19.D2]
-	WORD $0x4e73d4a5 // fadd v5 v5 v19
-	ADD $40, R2, R5
-	VLD1R (R5), [V19.D2]
-	WORD $0x4e73d6f7 // fadd v23 v23 v19
-	FMOVQ F10, 512(R1)
-	ADD $1312, R2, R5
-	VLD1R (R5), [V10.D2]
-	WORD $0x4e6ad72a // fadd v10 v25 v10
-	ADD $1320, R2, R5
-	VLD1R (R5), [V25.D2]
-	WORD $0x6e79df59 // fmul v25 v26 v25
-	WORD $0x6e7bdce7 // fmul v7 v7 v27
-	WORD $0x6e7adf58 // fmul v24 v26 v26
-	WORD $0x6e65df45 // fmul v5 v26 v5
-	WORD $0x4ef3d6fa // fsub v26 v23 v19
-	FMOVQ F27, 528(R1)
-	VUSHR $1, V23.D2, V27.D2
-	WORD $0x4e6ad72a // fadd v10 v25 v10
-	VSHL $52, V27.D2, V25.D2
-	WORD $0x6efb86f7 // sub v23 v23 v27
-	WORD $0x4ee7d442 // fsub v2 v2 v7
-	ADD $48, R2, R5
-	VLD1R (R5), [V7.D2]
-	WORD $0x6e67df5b // fmul v27 v26 v7
-	FMOVQ F0, 624(R1)
-	ADD $56, R2, R5
-	VLD1R (R5), [V0.D2]
-	WORD $0x6e60df5a // fmul v26 v26 v0
-	VSHL $52, V23.D2, V23.D2
-	WORD $0x4e6cd4a5 // fadd v5 v5 v12
-	WORD $0x6e6adf0a // fmul v10 v24 v10
-	WORD $0x4ef4d5ac // fsub v12 v13 v20
-	WORD $0x4efbd610 // fsub v16 v16 v27
-	FMOVQ 384(R1), F24
-	ADD $1480, R2, R5
-	VLD1R (R5), [V27.D2]
-	WORD $0x6e7bdf1b // fmul v27 v24 v27
-	FMOVQ F22, 640(R1)
-	ADD $1488, R2, R5
-	VLD1R (R5), [V22.D2]
-	WORD $0x6e76df16 // fmul v22 v24 v22
-	FMOVQ F4, 656(R1)
-	FMOVQ 320(R1), F4
-	FMOVQ F23, 672(R1)
-	ADD $1496, R2, R5
+	WORD $0x6e75dc95 // fmul v21 v4 v21
+	WORD $0x6e6bdc96 // fmul v22 v4 v11
+	ADD $232, R2, R5
 	VLD1R (R5), [V23.D2]
 	WORD $0x6e77dc97 // fmul v23 v4 v23
-	WORD $0x4e65d545 // fadd v5 v10 v5
-	WORD $0x6e6cdfaa // fmul v10 v29 v12
-	WORD $0x4efad60c // fsub v12 v16 v26
-	FMOVQ 576(R1), F29
-	WORD $0x6e7ddd6b // fmul v11 v11 v29
-	FMOVQ 560(R1), F0
-	WORD $0x6e60df67 // fmul v7 v27 v0
-	WORD $0x4e77d6d6 // fadd v22 v22 v23
-	WORD $0x6e69dca5 // fmul v5 v5 v9
-	WORD $0x6e72dd49 // fmul v9 v10 v18
-	ADD $72, R2, R5
-	VLD1R (R5), [V23.D2]
-	WORD $0x6e77dd97 // fmul v23 v12 v23
-	FMOVQ F25, 688(R1)
-	ADD $88, R2, R5
+	ADD $392, R2, R5
+	VLD1R (R5), [V24.D2]
+	WORD $0x6e78dc98 // fmul v24 v4 v24
+	ADD $408, R2, R5
 	VLD1R (R5), [V25.D2]
-	WORD $0x6e79dd99 // fmul v25 v12 v25
-	ADD $104, R2, R5
-	VLD1R (R5), [V18.D2]
-	WORD $0x6e72dd92 // fmul v18 v12 v18
-	ADD $120, R2, R5
-	VLD1R (R5), [V19.D2]
-	WORD $0x6e73dd93 // fmul v19 v12 v19
-	FMOVQ F16, 704(R1)
-	ADD $136, R2, R5
-	VLD1R (R5), [V16.D2]
-	WORD $0x6e70dd90 // fmul v16 v12 v16
-	WORD $0x6e6cdd8c // fmul v12 v12 v12
-	ADD $64, R2, R5
-	VLD1R (R5), [V21.D2]
-	WORD $0x4e75d6f7 // fadd v23 v23 v21
-	ADD $80, R2, R5
-	VLD1R (R5), [V21.D2]
-	WORD $0x4e75d739 // fadd v25 v25 v21
-	ADD $96, R2, R5
-	VLD1R (R5), [V21.D2]
-	WORD $0x4e75d652 // fadd v18 v18 v21
-	ADD $112, R2, R5
-	VLD1R (R5), [V21.D2]
-	WORD $0x4e75d673 // fadd v19 v19 v21
-	ADD $128, R2, R5
-	VLD1R (R5), [V21.D2]
-	WORD $0x4e75d610 // fadd v16 v16 v21
-	WORD $0x6e6cdd95 // fmul v21 v12 v12
-	WORD $0x4ee5d442 // fsub v2 v2 v5
-	WORD $0x6e79dd99 // fmul v25 v12 v25
-	FMOVQ F5, 720(R1)
-	FMOVQ 448(R1), F5
-	WORD $0x4e65d6d6 // fadd v22 v22 v5
-	WORD $0x6e73dd93 // fmul v19 v12 v19
-	FMOVQ 608(R1), F5
-	WORD $0x6e65dce7 // fmul v7 v7 v5
-	WORD $0x6e75dea5 // fmul v5 v21 v21
-	WORD $0x6e74dc42 // fmul v2 v2 v20
-	WORD $0x4e77d734 // fadd v20 v25 v23
-	ADD $1504, R2, R5
-	VLD1R (R5), [V23.D2]
-	WORD $0x4ef7d6d6 // fsub v22 v22 v23
-	WORD $0x4e72d672 // fadd v18 v19 v18
-	WORD $0x4e67d567 // fadd v7 v11 v7
-	WORD $0x6e70dca5 // fmul v5 v5 v16
-	WORD $0x4e6ad442 // fadd v2 v2 v10
-	WORD $0x4ee8d76a // fsub v10 v27 v8
-	ADD $1512, R2, R5
-	VLD1R (R5), [V11.D2]
-	WORD $0x6e6bdccb // fmul v11 v6 v11
-	WORD $0x6e72deb0 // fmul v16 v21 v18
-	FMOVQ 0(R1), F18
-	WORD $0x6e72dce7 // fmul v7 v7 v18
-	FMOVQ 144(R1), F19
-	WORD $0x6e71de73 // fmul v19 v19 v17
-	WORD $0x6ee2e7d5 // fcmgt v21 v30 v2
-	VBSL V2.B16, V30.B16, V21.B16
-	WORD $0x6e61dd42 // fmul v2 v10 v1
-	ADD $1520, R2, R5
-	VLD1R (R5), [V10.D2]
-	WORD $0x6e6adc6a // fmul v10 v3 v10
-	WORD $0x4e74d610 // fadd v16 v16 v20
-	WORD $0x4ee7d6c7 // fsub v7 v22 v7
-	ADD $1528, R2, R5
-	VLD1R (R5), [V20.D2]
-	WORD $0x6e74df14 // fmul v20 v24 v20
-	WORD $0x6e7cdeb5 // fmul v21 v21 v28
-	WORD $0x6ee2e7d6 // fcmgt v22 v30 v2
-	VBSL V2.B16, V30.B16, V22.B16
-	ADD $1536, R2, R5
-	VLD1R (R5), [V2.D2]
-	WORD $0x6e62df02 // fmul v2 v24 v2
-	WORD $0x4e70d4a5 // fadd v5 v5 v16
-	FMOVQ 240(R1), F16
-	WORD $0x4ef0d4e7 // fsub v7 v7 v16
-	ADD $1544, R2, R5
-	VLD1R (R5), [V23.D2]
-	WORD $0x6e77dc97 // fmul v23 v4 v23
-	WORD $0x6efee6b9 // fcmgt v25 v21 v30
-	VBSL V30.B16, V9.B16, V25.B16
-	WORD $0x6eefe6a9 // fcmgt v9 v21 v15
-	VBSL V21.B16, V15.B16, V9.B16
-	WORD $0x6eede6d5 // fcmgt v21 v22 v13
-	VBSL V22.B16, V13.B16, V21.B16
-	WORD $0x6e6cdca5 // fmul v5 v5 v12
-	WORD $0x6e7ddd4a // fmul v10 v10 v29
-	WORD $0x4e77d442 // fadd v2 v2 v23
-	WORD $0x6e60de8c // fmul v12 v20 v0
-	WORD $0x6ee9e5d6 // fcmgt v22 v14 v9
-	VBSL V9.B16, V14.B16, V22.B16
-	WORD $0x4ef5d5a9 // fsub v9 v13 v21
-	WORD $0x4efad4a5 // fsub v5 v5 v26
-	WORD $0x6e75dce7 // fmul v7 v7 v21
-	FMOVQ 448(R1), F21
-	WORD $0x4e75d442 // fadd v2 v2 v21
-	FMOVQ 608(R1), F23
-	WORD $0x6e77dd8c // fmul v12 v12 v23
-	ADD $32, R2, R5
-	VLD1R (R5), [V26.D2]
-	WORD $0x6e7adedb // fmul v27 v22 v26
-	WORD $0x6e69dd69 // fmul v9 v11 v9
-	FMOVQ 704(R1), F11
-	WORD $0x4e6bd4a5 // fadd v5 v5 v11
-	WORD $0x4ee8d68b // fsub v11 v20 v8
-	ADD $1552, R2, R5
-	VLD1R (R5), [V20.D2]
-	WORD $0x4ef4d442 // fsub v2 v2 v20
-	WORD $0x4e6cd54a // fadd v10 v10 v12
-	ADD $40, R2, R5
-	VLD1R (R5), [V12.D2]
-	WORD $0x4e6cd774 // fadd v20 v27 v12
-	WORD $0x4e69d4e7 // fadd v7 v7 v9
-	WORD $0x4e6dd4a5 // fadd v5 v5 v13
-	ADD $976, R2, R5
-	VLD1R (R5), [V27.D2]
-	WORD $0x6e7bdd29 // fmul v9 v9 v27
-	WORD $0x6e61dd6b // fmul v11 v11 v1
-	WORD $0x6e72dd4a // fmul v10 v10 v18
-	FMOVQ F25, 144(R1)
-	WORD $0x4eecd699 // fsub v25 v20 v12
-	VUSHR $1, V20.D2, V18.D2
-	FMOVQ 688(R1), F23
-	WORD $0x6e77dca5 // fmul v5 v5 v23
-	VSHL $52, V18.D2, V23.D2
-	WORD $0x6ef28692 // sub v18 v20 v18
-	WORD $0x6ee7e7d4 // fcmgt v20 v30 v7
-	VBSL V7.B16, V30.B16, V20.B16
-	ADD $48, R2, R5
-	VLD1R (R5), [V7.D2]
-	WORD $0x6e67df20 // fmul v0 v25 v7
-	ADD $56, R2, R5
-	VLD1R (R5), [V29.D2]
-	WORD $0x6e7ddf39 // fmul v25 v25 v29
-	FMOVQ F19, 688(R1)
-	FMOVQ 672(R1), F19
-	WORD $0x6e73dca5 // fmul v5 v5 v19
-	VSHL $52, V18.D2, V18.D2
-	WORD $0x4eead442 // fsub v2 v2 v10
-	WORD $0x6e7cde8a // fmul v10 v20 v28
-	WORD $0x4ee0d6c0 // fsub v0 v22 v0
-	WORD $0x6eebe7d3 // fcmgt v19 v30 v11
-	VBSL V11.B16, V30.B16, V19.B16
-	FMOVQ 208(R1), F11
-	WORD $0x6e65dd65 // fmul v5 v11 v5
-	ADD $1560, R2, R5
-	VLD1R (R5), [V11.D2]
-	WORD $0x6e6bdccb // fmul v11 v6 v11
-	WORD $0x4ef0d442 // fsub v2 v2 v16
-	WORD $0x6efee554 // fcmgt v20 v10 v30
-	VBSL V30.B16, V9.B16, V20.B16
-	WORD $0x4ef9d409 // fsub v9 v0 v25
-	WORD $0x6eefe556 // fcmgt v22 v10 v15
-	VBSL V10.B16, V15.B16, V22.B16
-	WORD $0x6eede66a // fcmgt v10 v19 v13
-	VBSL V19.B16, V13.B16, V10.B16
-	FMOVQ 272(R1), F19
-	WORD $0x6e71de73 // fmul v19 v19 v17
-	FMOVQ F20, 208(R1)
-	ADD $1568, R2, R5
-	VLD1R (R5), [V20.D2]
-	WORD $0x6e74dc74 // fmul v20 v3 v20
-	FMOVQ F5, 272(R1)
-	ADD $1576, R2, R5
-	VLD1R (R5), [V5.D2]
-	WORD $0x6e65df05 // fmul v5 v24 v5
-	ADD $72, R2, R5
-	VLD1R (R5), [V16.D2]
-	FMOVQ F19, 672(R1)
-	WORD $0x6e70dd33 // fmul v19 v9 v16
-	ADD $88, R2, R5
-	VLD1R (R5), [V3.D2]
-	WORD $0x6e63dd31 // fmul v17 v9 v3
-	FMOVQ F6, 704(R1)
-	ADD $104, R2, R5
-	VLD1R (R5), [V6.D2]
-	FMOVQ F18, 736(R1)
-	WORD $0x6e66dd32 // fmul v18 v9 v6
-	FMOVQ F23, 752(R1)
-	ADD $120, R2, R5
-	VLD1R (R5), [V23.D2]
-	WORD $0x6e77dd37 // fmul v23 v9 v23
-	FMOVQ F0, 768(R1)
-	ADD $136, R2, R5
-	VLD1R (R5), [V0.D2]
-	WORD $0x6e60dd20 // fmul v0 v9 v0
-	WORD $0x6e69dd29 // fmul v9 v9 v9
-	ADD $64, R2, R5
-	VLD1R (R5), [V6.D2]
-	WORD $0x4e66d673 // fadd v19 v19 v6
-	ADD $80, R2, R5
-	VLD1R (R5), [V6.D2]
-	WORD $0x4e66d631 // fadd v17 v17 v6
-	ADD $96, R2, R5
-	VLD1R (R5), [V6.D2]
-	WORD $0x4e66d652 // fadd v18 v18 v6
-	ADD $112, R2, R5
-	VLD1R (R5), [V6.D2]
-	WORD $0x4e66d6f7 // fadd v23 v23 v6
-	ADD $128, R2, R5
-	VLD1R (R5), [V6.D2]
-	WORD $0x4e66d400 // fadd v0 v0 v6
-	WORD $0x6e69dd26 // fmul v6 v9 v9
-	WORD $0x6ef6e5c3 // fcmgt v3 v14 v22
-	VBSL V22.B16, V14.B16, V3.B16
-	WORD $0x6e71dd31 // fmul v17 v9 v17
-	WORD $0x4eead5b6 // fsub v22 v13 v10
-	WORD $0x6e77dd37 // fmul v23 v9 v23
-	WORD $0x6e6adc42 // fmul v2 v2 v10
-	WORD $0x6e66dcca // fmul v10 v6 v6
-	WORD $0x6e7adc7a // fmul v26 v3 v26
-	WORD $0x4e73d631 // fadd v17 v17 v19
-	WORD $0x6e76dd6b // fmul v11 v11 v22
-	WORD $0x4e72d6f2 // fadd v18 v23 v18
-	ADD $1584, R2, R5
-	VLD1R (R5), [V19.D2]
-	WORD $0x6e73df13 // fmul v19 v24 v19
-	WORD $0x6e60dd40 // fmul v0 v10 v0
-	WORD $0x4e6cd74a // fadd v10 v26 v12
-	ADD $1592, R2, R5
-	VLD1R (R5), [V22.D2]
-	WORD $0x6e76dc96 // fmul v22 v4 v22
-	WORD $0x4e6bd442 // fadd v2 v2 v11
-	WORD $0x6e72dcc6 // fmul v6 v6 v18
-	WORD $0x6e7bdd6b // fmul v11 v11 v27
-	FMOVQ 336(R1), F18
-	WORD $0x6e72de94 // fmul v20 v20 v18
-	WORD $0x4eecd557 // fsub v23 v10 v12
-	VUSHR $1, V10.D2, V26.D2
-	WORD $0x6ee2e7d2 // fcmgt v18 v30 v2
-	VBSL V2.B16, V30.B16, V18.B16
-	WORD $0x4e71d4c2 // fadd v2 v6 v17
-	VSHL $52, V26.D2, V6.D2
-	WORD $0x6efa854a // sub v10 v10 v26
-	WORD $0x6e67def1 // fmul v17 v23 v7
-	WORD $0x6e7ddef7 // fmul v23 v23 v29
-	VSHL $52, V10.D2, V10.D2
-	WORD $0x4e62d400 // fadd v0 v0 v2
-	WORD $0x6e7cde42 // fmul v2 v18 v28
-	WORD $0x4e76d672 // fadd v18 v19 v22
-	WORD $0x4ef1d463 // fsub v3 v3 v17
-	FMOVQ 416(R1), F17
-	WORD $0x6e71dcb3 // fmul v19 v5 v17
-	WORD $0x4ee8d4a5 // fsub v5 v5 v8
-	WORD $0x6e69dc00 // fmul v0 v0 v9
-	WORD $0x6efee449 // fcmgt v9 v2 v30
-	VBSL V30.B16, V11.B16, V9.B16
-	WORD $0x6eefe44b // fcmgt v11 v2 v15
-	VBSL V2.B16, V15.B16, V11.B16
-	WORD $0x4ef7d462 // fsub v2 v3 v23
-	WORD $0x4e75d652 // fadd v18 v18 v21
-	FMOVQ 480(R1), F22
-	WORD $0x6e76de73 // fmul v19 v19 v22
-	WORD $0x4ef9d400 // fsub v0 v0 v25
-	WORD $0x6e61dca5 // fmul v5 v5 v1
-	WORD $0x6eebe5d9 // fcmgt v25 v14 v11
-	VBSL V11.B16, V14.B16, V25.B16
-	WORD $0x6e70dc4b // fmul v11 v2 v16
-	ADD $88, R2, R5
-	VLD1R (R5), [V26.D2]
-	FMOVQ F9, 784(R1)
-	WORD $0x6e7adc49 // fmul v9 v2 v26
-	ADD $104, R2, R5
-	VLD1R (R5), [V22.D2]
-	WORD $0x6e76dc55 // fmul v21 v2 v22
-	FMOVQ 768(R1), F17
-	WORD $0x4e71d400 // fadd v0 v0 v17
-	ADD $120, R2, R5
-	VLD1R (R5), [V17.D2]
-	WORD $0x6e71dc44 // fmul v4 v2 v17
-	ADD $136, R2, R5
-	VLD1R (R5), [V24.D2]
-	WORD $0x6e78dc4e // fmul v14 v2 v24
-	ADD $64, R2, R5
-	VLD1R (R5), [V1.D2]
-	WORD $0x4e61d56b // fadd v11 v11 v1
-	ADD $80, R2, R5
-	VLD1R (R5), [V15.D2]
-	WORD $0x4e6fd529 // fadd v9 v9 v15
-	ADD $96, R2, R5
-	VLD1R (R5), [V8.D2]
-	WORD $0x4e68d6b5 // fadd v21 v21 v8
-	WORD $0x4e6dd400 // fadd v0 v0 v13
-	FMOVQ F28, 768(R1)
-	ADD $112, R2, R5
-	VLD1R (R5), [V28.D2]
-	WORD $0x4e7cd484 // fadd v4 v4 v28
-	FMOVQ F10, 800(R1)
-	ADD $128, R2, R5
-	VLD1R (R5), [V10.D2]
-	WORD $0x4e6ad5ce // fadd v14 v14 v10
-	WORD $0x6e62dc42 // fmul v2 v2 v2
-	ADD $32, R2, R5
-	VLD1R (R5), [V27.D2]
-	WORD $0x6e7bdf3b // fmul v27 v25 v27
-	FMOVQ F6, 816(R1)
-	ADD $1600, R2, R5
-	VLD1R (R5), [V6.D2]
-	WORD $0x4ee6d646 // fsub v6 v18 v6
-	FMOVQ 752(R1), F18
-	WORD $0x6e72dc00 // fmul v0 v0 v18
-	WORD $0x4e73d692 // fadd v18 v20 v19
-	WORD $0x6ee5e7d3 // fcmgt v19 v30 v5
-	VBSL V5.B16, V30.B16, V19.B16
-	WORD $0x6e69dc45 // fmul v5 v2 v9
-	WORD $0x6e64dc44 // fmul v4 v2 v4
-	WORD $0x6e62dc49 // fmul v9 v2 v2
-	FMOVQ 736(R1), F20
-	WORD $0x6e74dc00 // fmul v0 v0 v20
-	WORD $0x4e6cd774 // fadd v20 v27 v12
-	FMOVQ 544(R1), F27
-	WORD $0x6e7bde52 // fmul v18 v18 v27
-	WORD $0x4e6bd4a5 // fadd v5 v5 v11
-	WORD $0x4e75d484 // fadd v4 v4 v21
-	WORD $0x6e69dd2b // fmul v11 v9 v9
-	FMOVQ 224(R1), F21
-	WORD $0x6e60dea0 // fmul v0 v21 v0
-	WORD $0x4eecd695 // fsub v21 v20 v12
-	FMOVQ F0, 224(R1)
-	VUSHR $1, V20.D2, V0.D2
-	WORD $0x4ef2d4c6 // fsub v6 v6 v18
-	WORD $0x6e64dd24 // fmul v4 v9 v4
-	WORD $0x6e6edd69 // fmul v9 v11 v14
-	VSHL $52, V0.D2, V11.D2
-	WORD $0x6e67deae // fmul v14 v21 v7
-	WORD $0x6e7ddeb2 // fmul v18 v21 v29
-	WORD $0x6ee08680 // sub v0 v20 v0
-	WORD $0x4e65d484 // fadd v4 v4 v5
-	VSHL $52, V0.D2, V0.D2
-	FMOVQ 592(R1), F5
-	WORD $0x4ee5d4c6 // fsub v6 v6 v5
-	WORD $0x4eeed72e // fsub v14 v25 v14
-	WORD $0x6eede674 // fcmgt v20 v19 v13
-	VBSL V19.B16, V13.B16, V20.B16
-	FMOVQ 704(R1), F19
-	ADD $1608, R2, R5
-	VLD1R (R5), [V21.D2]
-	WORD $0x6e75de75 // fmul v21 v19 v21
-	WORD $0x4e64d524 // fadd v4 v9 v4
-	FMOVQ 304(R1), F9
-	FMOVQ 352(R1), F25
-	WORD $0x6e79dd29 // fmul v9 v9 v25
-	FMOVQ 112(R1), F5
-	ADD $1616, R2, R5
-	VLD1R (R5), [V27.D2]
-	WORD $0x6e7bdcbb // fmul v27 v5 v27
-	FMOVQ F9, 304(R1)
-	WORD $0x4ef2d5c9 // fsub v9 v14 v18
-	FMOVQ F0, 736(R1)
-	WORD $0x4ef4d5a0 // fsub v0 v13 v20
-	WORD $0x6e74dcc6 // fmul v6 v6 v20
-	WORD $0x6e62dc82 // fmul v2 v4 v2
-	FMOVQ 464(R1), F4
-	ADD $1624, R2, R5
-	VLD1R (R5), [V20.D2]
-	WORD $0x6e74dc94 // fmul v20 v4 v20
-	FMOVQ F11, 752(R1)
-	ADD $1632, R2, R5
-	VLD1R (R5), [V11.D2]
-	WORD $0x6e6bdc8b // fmul v11 v4 v11
-	WORD $0x6e70dd30 // fmul v16 v9 v16
-	WORD $0x6e7add3a // fmul v26 v9 v26
-	WORD $0x6e76dd36 // fmul v22 v9 v22
-	WORD $0x4ef7d442 // fsub v2 v2 v23
-	WORD $0x6e71dd37 // fmul v23 v9 v17
-	WORD $0x6e78dd38 // fmul v24 v9 v24
-	WORD $0x4e61d610 // fadd v16 v16 v1
-	WORD $0x4e6fd75a // fadd v26 v26 v15
-	WORD $0x4e68d6d6 // fadd v22 v22 v8
-	WORD $0x4e63d442 // fadd v2 v2 v3
-	WORD $0x4e7cd6e3 // fadd v3 v23 v28
-	WORD $0x4e6ad717 // fadd v23 v24 v10
-	WORD $0x6e69dd29 // fmul v9 v9 v9
-	WORD $0x6e60dea0 // fmul v0 v21 v0
-	FMOVQ 432(R1), F21
-	ADD $1640, R2, R5
-	VLD1R (R5), [V24.D2]
-	WORD $0x6e78deb8 // fmul v24 v21 v24
-	WORD $0x4e6dd442 // fadd v2 v2 v13
-	FMOVQ 656(R1), F10
-	WORD $0x6e6adf7b // fmul v27 v27 v10
-	FMOVQ 640(R1), F28
-	WORD $0x6e7cde88 // fmul v8 v20 v28
-	WORD $0x6e7add3a // fmul v26 v9 v26
-	WORD $0x6e63dd23 // fmul v3 v9 v3
-	WORD $0x6e69dd2f // fmul v15 v9 v9
-	FMOVQ 816(R1), F1
-	WORD $0x6e61dc41 // fmul v1 v2 v1
-	WORD $0x4e60d4c2 // fadd v2 v6 v0
-	ADD $976, R2, R5
-	VLD1R (R5), [V6.D2]
-	WORD $0x6e66dc00 // fmul v0 v0 v6
-	WORD $0x4e70d750 // fadd v16 v26 v16
-	WORD $0x4e76d463 // fadd v3 v3 v22
-	WORD $0x6e6fddf6 // fmul v22 v15 v15
-	FMOVQ 800(R1), F26
-	WORD $0x6e7adc21 // fmul v1 v1 v26
-	WORD $0x6ee2e7da // fcmgt v26 v30 v2
-	VBSL V2.B16, V30.B16, V26.B16
-	WORD $0x4e78d562 // fadd v2 v11 v24
-	FMOVQ 624(R1), F11
-	WORD $0x6e6bdd08 // fmul v8 v8 v11
-	WORD $0x6e63dde3 // fmul v3 v15 v3
-	WORD $0x6e77decf // fmul v15 v22 v23
-	FMOVQ 688(R1), F22
-	WORD $0x6e61dec1 // fmul v1 v22 v1
-	FMOVQ 768(R1), F22
-	WORD $0x6e76df57 // fmul v23 v26 v22
-	FMOVQ 496(R1), F24
-	WORD $0x4e78d442 // fadd v2 v2 v24
-	WORD $0x4e68d768 // fadd v8 v27 v8
-	WORD $0x4e70d463 // fadd v3 v3 v16
-	ADD $1328, R2, R5
-	VLD1R (R5), [V16.D2]
-	WORD $0x4ef0d694 // fsub v20 v20 v16
-	ADD $1656, R2, R5
+	WORD $0x6e79dc99 // fmul v25 v4 v25
+	ADD $464, R2, R5
 	VLD1R (R5), [V26.D2]
 	WORD $0x6e7ade7a // fmul v26 v19 v26
-	WORD $0x6efee6fb // fcmgt v27 v23 v30
-	VBSL V30.B16, V0.B16, V27.B16
-	ADD $16, R2, R5
-	VLD1R (R5), [V0.D2]
-	FMOVQ F1, 688(R1)
-	WORD $0x6ee0e6e1 // fcmgt v1 v23 v0
-	VBSL V23.B16, V0.B16, V1.B16
-	ADD $1648, R2, R5
-	VLD1R (R5), [V23.D2]
-	WORD $0x4ef7d442 // fsub v2 v2 v23
-	WORD $0x4e63d5e3 // fadd v3 v15 v3
-	FMOVQ 528(R1), F15
-	WORD $0x6e6fdd08 // fmul v8 v8 v15
-	ADD $1336, R2, R5
-	VLD1R (R5), [V23.D2]
-	WORD $0x6e77de94 // fmul v20 v20 v23
-	FMOVQ F27, 800(R1)
-	FMOVQ 288(R1), F27
-	WORD $0x6e79df7b // fmul v27 v27 v25
-	FMOVQ F27, 288(R1)
-	ADD $24, R2, R5
+	ADD $352, R2, R5
 	VLD1R (R5), [V27.D2]
-	WORD $0x6ee1e779 // fcmgt v25 v27 v1
-	VBSL V1.B16, V27.B16, V25.B16
-	ADD $1664, R2, R5
-	VLD1R (R5), [V1.D2]
-	WORD $0x6e61dca1 // fmul v1 v5 v1
-	WORD $0x6e69dc63 // fmul v3 v3 v9
-	WORD $0x4ee8d442 // fsub v2 v2 v8
-	WORD $0x6ef4e7c8 // fcmgt v8 v30 v20
-	VBSL V20.B16, V30.B16, V8.B16
-	ADD $1672, R2, R5
+	WORD $0x4efbd6bc // fsub v28 v21 v27
+	ADD $224, R2, R5
+	VLD1R (R5), [V29.D2]
+	WORD $0x6e7ddedd // fmul v29 v22 v29
+	WORD $0x4e6dd6ed // fadd v13 v23 v13
+	ADD $400, R2, R5
+	VLD1R (R5), [V23.D2]
+	WORD $0x6e77ded6 // fmul v22 v22 v23
+	WORD $0x4e72d732 // fadd v18 v25 v18
+	WORD $0x4efbd719 // fsub v25 v24 v27
+	ADD $360, R2, R5
+	VLD1R (R5), [V30.D2]
+	WORD $0x6e7edf9c // fmul v28 v28 v30
+	FMOVQ F2, 0(R1)
+	WORD $0x6e7ddfa2 // fmul v2 v29 v29
+	WORD $0x4e67d5ad // fadd v13 v13 v7
+	FMOVQ F10, 16(R1)
+	ADD $272, R2, R5
+	VLD1R (R5), [V10.D2]
+	FMOVQ F17, 32(R1)
+	WORD $0x6e6adfb1 // fmul v17 v29 v10
+	WORD $0x6e7ddeb5 // fmul v21 v21 v29
+	FMOVQ F9, 48(R1)
+	ADD $296, R2, R5
 	VLD1R (R5), [V9.D2]
-	WORD $0x6e69dc89 // fmul v9 v4 v9
-	ADD $32, R2, R5
-	VLD1R (R5), [V20.D2]
-	WORD $0x6e74df25 // fmul v5 v25 v20
-	ADD $1680, R2, R5
-	VLD1R (R5), [V20.D2]
-	WORD $0x6e74dc84 // fmul v4 v4 v20
-	WORD $0x4ef2d463 // fsub v3 v3 v18
-	FMOVQ 720(R1), F18
-	WORD $0x4ef2d442 // fsub v2 v2 v18
-	WORD $0x6eede514 // fcmgt v20 v8 v13
-	VBSL V8.B16, V13.B16, V20.B16
-	ADD $1688, R2, R5
+	FMOVQ F4, 64(R1)
+	WORD $0x6e69dfa4 // fmul v4 v29 v9
+	FMOVQ F12, 80(R1)
+	ADD $368, R2, R5
+	VLD1R (R5), [V12.D2]
+	FMOVQ F0, 96(R1)
+	WORD $0x6efce580 // fcmgt v0 v12 v28
+	VBSL V28.B16, V12.B16, V0.B16
+	WORD $0x6e7ddc5c // fmul v28 v2 v29
+	FMOVQ F29, 112(R1)
+	ADD $256, R2, R5
+	VLD1R (R5), [V29.D2]
+	WORD $0x4efdd5ad // fsub v13 v13 v29
+	ADD $264, R2, R5
+	VLD1R (R5), [V29.D2]
+	WORD $0x4e7dd631 // fadd v17 v17 v29
+	FMOVQ F16, 128(R1)
+	ADD $280, R2, R5
+	VLD1R (R5), [V16.D2]
+	WORD $0x6e70dc5b // fmul v27 v2 v16
+	FMOVQ F8, 144(R1)
+	ADD $288, R2, R5
 	VLD1R (R5), [V8.D2]
-	WORD $0x6e68dea8 // fmul v8 v21 v8
-	WORD $0x4e6cd4a5 // fadd v5 v5 v12
-	WORD $0x6e6adc21 // fmul v1 v1 v10
-	WORD $0x4e6ed463 // fadd v3 v3 v14
-	WORD $0x6e7cdd2a // fmul v10 v9 v28
-	WORD $0x4ef4d5ae // fsub v14 v13 v20
-	WORD $0x6e74dc42 // fmul v2 v2 v20
-	WORD $0x4eecd4b4 // fsub v20 v5 v12
-	VUSHR $1, V5.D2, V21.D2
-	WORD $0x4e6dd463 // fadd v3 v3 v13
-	VSHL $52, V21.D2, V28.D2
-	WORD $0x6ef584a5 // sub v5 v5 v21
-	WORD $0x6e6edf4e // fmul v14 v26 v14
-	WORD $0x6e67de95 // fmul v21 v20 v7
-	WORD $0x6e7dde94 // fmul v20 v20 v29
-	FMOVQ 752(R1), F26
-	WORD $0x6e7adc63 // fmul v3 v3 v26
-	VSHL $52, V5.D2, V5.D2
 	WORD $0x4e68d484 // fadd v4 v4 v8
-	WORD $0x4e6ed442 // fadd v2 v2 v14
-	WORD $0x4ef5d728 // fsub v8 v25 v21
-	WORD $0x6e66ddce // fmul v14 v14 v6
-	FMOVQ 736(R1), F21
-	WORD $0x6e75dc63 // fmul v3 v3 v21
-	WORD $0x6e6bdd4a // fmul v10 v10 v11
-	WORD $0x4e78d484 // fadd v4 v4 v24
-	WORD $0x6ee2e7cb // fcmgt v11 v30 v2
-	VBSL V2.B16, V30.B16, V11.B16
-	WORD $0x4ef4d502 // fsub v2 v8 v20
-	WORD $0x4ef0d529 // fsub v9 v9 v16
-	FMOVQ 672(R1), F21
-	WORD $0x6e63dea3 // fmul v3 v21 v3
-	WORD $0x4e6ad421 // fadd v1 v1 v10
-	ADD $1696, R2, R5
-	VLD1R (R5), [V10.D2]
-	WORD $0x4eead484 // fsub v4 v4 v10
-	WORD $0x6e76dd6a // fmul v10 v11 v22
-	ADD $72, R2, R5
-	VLD1R (R5), [V11.D2]
-	WORD $0x6e6bdc55 // fmul v21 v2 v11
-	ADD $88, R2, R5
-	VLD1R (R5), [V24.D2]
-	WORD $0x6e78dc59 // fmul v25 v2 v24
-	ADD $104, R2, R5
+	FMOVQ F26, 160(R1)
+	ADD $304, R2, R5
 	VLD1R (R5), [V26.D2]
-	FMOVQ F3, 432(R1)
-	WORD $0x6e7adc43 // fmul v3 v2 v26
-	WORD $0x6e71dc56 // fmul v22 v2 v17
-	FMOVQ F5, 464(R1)
-	ADD $136, R2, R5
-	VLD1R (R5), [V5.D2]
-	FMOVQ F28, 496(R1)
-	WORD $0x6e65dc5c // fmul v28 v2 v5
-	WORD $0x6e62dc42 // fmul v2 v2 v2
-	ADD $64, R2, R5
-	VLD1R (R5), [V5.D2]
-	WORD $0x4e65d6b5 // fadd v21 v21 v5
-	ADD $80, R2, R5
-	VLD1R (R5), [V5.D2]
-	WORD $0x4e65d739 // fadd v25 v25 v5
-	ADD $96, R2, R5
-	VLD1R (R5), [V5.D2]
-	WORD $0x4e65d463 // fadd v3 v3 v5
-	ADD $112, R2, R5
-	VLD1R (R5), [V5.D2]
-	WORD $0x4e65d6d6 // fadd v22 v22 v5
-	ADD $128, R2, R5
-	VLD1R (R5), [V5.D2]
-	WORD $0x4e65d79c // fadd v28 v28 v5
-	WORD $0x6e62dc45 // fmul v5 v2 v2
-	WORD $0x6efee551 // fcmgt v17 v10 v30
-	VBSL V30.B16, V14.B16, V17.B16
-	WORD $0x6e79dc4e // fmul v14 v2 v25
-	WORD $0x6ee0e559 // fcmgt v25 v10 v0
-	VBSL V10.B16, V0.B16, V25.B16
-	WORD $0x6e76dc4a // fmul v10 v2 v22
-	WORD $0x6e6fdc21 // fmul v1 v1 v15
-	WORD $0x6e65dcaf // fmul v15 v5 v5
-	WORD $0x6e77dd29 // fmul v9 v9 v23
-	WORD $0x4e75d5ce // fadd v14 v14 v21
-	WORD $0x6ef9e775 // fcmgt v21 v27 v25
-	VBSL V25.B16, V27.B16, V21.B16
-	WORD $0x4e63d543 // fadd v3 v10 v3
-	WORD $0x4ee1d481 // fsub v1 v4 v1
-	WORD $0x6e7cdde4 // fmul v4 v15 v28
-	WORD $0x6ee9e7ca // fcmgt v10 v30 v9
-	VBSL V9.B16, V30.B16, V10.B16
-	ADD $1704, R2, R5
-	VLD1R (R5), [V9.D2]
-	WORD $0x6e69de69 // fmul v9 v19 v9
-	ADD $32, R2, R5
-	VLD1R (R5), [V15.D2]
-	WORD $0x6e6fdeb6 // fmul v22 v21 v15
-	WORD $0x6e63dca3 // fmul v3 v5 v3
-	WORD $0x4ef2d421 // fsub v1 v1 v18
-	FMOVQ 64(R1), F5
-	FMOVQ 352(R1), F18
-	WORD $0x6e72dca5 // fmul v5 v5 v18
-	WORD $0x6eede559 // fcmgt v25 v10 v13
-	VBSL V10.B16, V13.B16, V25.B16
-	FMOVQ 112(R1), F10
-	ADD $1712, R2, R5
-	VLD1R (R5), [V28.D2]
-	WORD $0x6e7cdd5c // fmul v28 v10 v28
-	WORD $0x4e6cd6d6 // fadd v22 v22 v12
-	WORD $0x4e6ed463 // fadd v3 v3 v14
-	FMOVQ 384(R1), F14
-	FMOVQ F17, 64(R1)
-	ADD $1720, R2, R5
-	VLD1R (R5), [V17.D2]
-	WORD $0x6e71ddd1 // fmul v17 v14 v17
-	FMOVQ F5, 528(R1)
-	ADD $1728, R2, R5
-	VLD1R (R5), [V5.D2]
-	WORD $0x6e65ddc5 // fmul v5 v14 v5
-	WORD $0x4ef9d5ae // fsub v14 v13 v25
-	WORD $0x6e79dc21 // fmul v1 v1 v25
-	WORD $0x4eecd6d9 // fsub v25 v22 v12
-	WORD $0x4e63d483 // fadd v3 v4 v3
-	VUSHR $1, V22.D2, V4.D2
-	FMOVQ 320(R1), F12
-	ADD $1736, R2, R5
-	VLD1R (R5), [V10.D2]
-	WORD $0x6e6add8a // fmul v10 v12 v10
-	VSHL $52, V4.D2, V12.D2
-	WORD $0x6ee486c4 // sub v4 v22 v4
-	WORD $0x6e67df36 // fmul v22 v25 v7
-	WORD $0x6e62dc62 // fmul v2 v3 v2
-	WORD $0x6e7ddf23 // fmul v3 v25 v29
-	VSHL $52, V4.D2, V4.D2
-	WORD $0x6e6edd29 // fmul v9 v9 v14
-	WORD $0x4e6ad4a5 // fadd v5 v5 v10
-	WORD $0x4ef6d6aa // fsub v10 v21 v22
-	WORD $0x4ef4d442 // fsub v2 v2 v20
-	FMOVQ 336(R1), F14
-	WORD $0x6e6edf8e // fmul v14 v28 v14
-	FMOVQ 416(R1), F20
-	WORD $0x6e74de34 // fmul v20 v17 v20
-	WORD $0x4e69d421 // fadd v1 v1 v9
-	WORD $0x6e66dd29 // fmul v9 v9 v6
-	WORD $0x4ee3d555 // fsub v21 v10 v3
-	WORD $0x4e68d442 // fadd v2 v2 v8
-	FMOVQ 448(R1), F8
-	WORD $0x4e68d4a5 // fadd v5 v5 v8
-	FMOVQ 480(R1), F22
-	WORD $0x6e76de94 // fmul v20 v20 v22
-	WORD $0x6ee1e7d6 // fcmgt v22 v30 v1
-	VBSL V1.B16, V30.B16, V22.B16
-	WORD $0x4ef0d621 // fsub v1 v17 v16
-	WORD $0x6e6bdeb1 // fmul v17 v21 v11
-	WORD $0x4e6dd442 // fadd v2 v2 v13
-	WORD $0x6e78deb9 // fmul v25 v21 v24
-	WORD $0x6e7adebc // fmul v28 v21 v26
-	FMOVQ F4, 336(R1)
-	ADD $120, R2, R5
+	WORD $0x6e7adc42 // fmul v2 v2 v26
+	FMOVQ F20, 176(R1)
+	ADD $312, R2, R5
+	VLD1R (R5), [V20.D2]
+	FMOVQ F3, 192(R1)
+	WORD $0x6e74df83 // fmul v3 v28 v20
+	WORD $0x6ee6e417 // fcmgt v23 v0 v6
+	VBSL V0.B16, V6.B16, V23.B16
+	WORD $0x6e76dec0 // fmul v0 v22 v22
+	WORD $0x4e71d771 // fadd v17 v27 v17
+	WORD $0x4e67d652 // fadd v18 v18 v7
+	WORD $0x4e64d442 // fadd v2 v2 v4
+	ADD $320, R2, R5
 	VLD1R (R5), [V4.D2]
-	WORD $0x6e64dea4 // fmul v4 v21 v4
-	FMOVQ F12, 416(R1)
-	ADD $136, R2, R5
-	VLD1R (R5), [V12.D2]
-	WORD $0x6e6cdeac // fmul v12 v21 v12
-	ADD $64, R2, R5
-	VLD1R (R5), [V26.D2]
-	WORD $0x4e7ad631 // fadd v17 v17 v26
-	FMOVQ 496(R1), F26
-	WORD $0x6e7adc42 // fmul v2 v2 v26
-	ADD $80, R2, R5
-	VLD1R (R5), [V26.D2]
-	WORD $0x4e7ad739 // fadd v25 v25 v26
-	ADD $96, R2, R5
-	VLD1R (R5), [V26.D2]
-	WORD $0x4e7ad79c // fadd v28 v28 v26
-	ADD $112, R2, R5
-	VLD1R (R5), [V26.D2]
-	WORD $0x4e7ad484 // fadd v4 v4 v26
-	ADD $128, R2, R5
-	VLD1R (R5), [V26.D2]
-	WORD $0x4e7ad58c // fadd v12 v12 v26
-	WORD $0x6e75deb5 // fmul v21 v21 v21
-	FMOVQ 464(R1), F26
-	WORD $0x6e7adc42 // fmul v2 v2 v26
-	FMOVQ 768(R1), F26
-	WORD $0x6e7aded6 // fmul v22 v22 v26
-	ADD $1744, R2, R5
-	VLD1R (R5), [V24.D2]
-	WORD $0x4ef8d4a5 // fsub v5 v5 v24
-	WORD $0x4e74d5ce // fadd v14 v14 v20
-	WORD $0x6e77dc21 // fmul v1 v1 v23
-	WORD $0x6e79deb4 // fmul v20 v21 v25
-	FMOVQ 304(R1), F24
-	WORD $0x6e62df02 // fmul v2 v24 v2
-	WORD $0x6e64dea4 // fmul v4 v21 v4
-	WORD $0x6e75deb8 // fmul v24 v21 v21
-	WORD $0x6efee6d9 // fcmgt v25 v22 v30
-	VBSL V30.B16, V9.B16, V25.B16
-	WORD $0x6ee0e6c9 // fcmgt v9 v22 v0
-	VBSL V22.B16, V0.B16, V9.B16
-	WORD $0x4e71d691 // fadd v17 v20 v17
-	FMOVQ 544(R1), F20
-	WORD $0x6e74ddce // fmul v14 v14 v20
-	WORD $0x4e7cd484 // fadd v4 v4 v28
-	WORD $0x6e78df14 // fmul v20 v24 v24
-	WORD $0x6ee1e7d6 // fcmgt v22 v30 v1
-	VBSL V1.B16, V30.B16, V22.B16
-	WORD $0x6ee9e761 // fcmgt v1 v27 v9
-	VBSL V9.B16, V27.B16, V1.B16
-	ADD $1752, R2, R5
-	VLD1R (R5), [V9.D2]
-	WORD $0x6e69de69 // fmul v9 v19 v9
-	WORD $0x4eeed4a5 // fsub v5 v5 v14
-	WORD $0x6e64df04 // fmul v4 v24 v4
-	WORD $0x6e6cde8c // fmul v12 v20 v12
-	WORD $0x6eede6ce // fcmgt v14 v22 v13
-	VBSL V22.B16, V13.B16, V14.B16
-	WORD $0x6e6fdc34 // fmul v20 v1 v15
-	FMOVQ 192(R1), F22
-	WORD $0x6e72ded6 // fmul v22 v22 v18
-	FMOVQ 592(R1), F24
-	WORD $0x4ef8d4a5 // fsub v5 v5 v24
-	WORD $0x4e71d484 // fadd v4 v4 v17
-	FMOVQ 112(R1), F17
-	ADD $1760, R2, R5
-	VLD1R (R5), [V24.D2]
-	WORD $0x6e78de38 // fmul v24 v17 v24
-	WORD $0x4eeed5bc // fsub v28 v13 v14
-	FMOVQ F2, 192(R1)
-	ADD $40, R2, R5
-	VLD1R (R5), [V2.D2]
-	WORD $0x4e62d694 // fadd v20 v20 v2
-	FMOVQ F25, 304(R1)
-	FMOVQ 384(R1), F25
-	FMOVQ F22, 464(R1)
-	ADD $1768, R2, R5
-	VLD1R (R5), [V22.D2]
-	WORD $0x6e76df36 // fmul v22 v25 v22
-	WORD $0x6e6edca5 // fmul v5 v5 v14
-	WORD $0x4e64d584 // fadd v4 v12 v4
-	ADD $1776, R2, R5
-	VLD1R (R5), [V12.D2]
-	WORD $0x6e6cdf2c // fmul v12 v25 v12
-	WORD $0x6e7cdd29 // fmul v9 v9 v28
-	WORD $0x4ee2d68e // fsub v14 v20 v2
-	VUSHR $1, V20.D2, V25.D2
-	FMOVQ 320(R1), F28
-	ADD $1784, R2, R5
+	WORD $0x6ee4e47b // fcmgt v27 v3 v4
+	VBSL V3.B16, V4.B16, V27.B16
+	WORD $0x4ef7d4c3 // fsub v3 v6 v23
+	FMOVQ F7, 208(R1)
+	WORD $0x6e76dc07 // fmul v7 v0 v22
+	WORD $0x6e71ddce // fmul v14 v14 v17
+	FMOVQ F17, 224(R1)
+	ADD $424, R2, R5
 	VLD1R (R5), [V17.D2]
-	WORD $0x6e71df91 // fmul v17 v28 v17
-	WORD $0x6e75dc84 // fmul v4 v4 v21
-	VSHL $52, V25.D2, V21.D2
-	WORD $0x6ef98694 // sub v20 v20 v25
-	WORD $0x6e67ddd9 // fmul v25 v14 v7
-	WORD $0x6e7dddce // fmul v14 v14 v29
-	VSHL $52, V20.D2, V20.D2
-	WORD $0x4ee3d483 // fsub v3 v4 v3
-	WORD $0x4e69d4a4 // fadd v4 v5 v9
-	WORD $0x6e66dd25 // fmul v5 v9 v6
-	WORD $0x4ef9d421 // fsub v1 v1 v25
-	WORD $0x4e71d589 // fadd v9 v12 v17
-	FMOVQ 576(R1), F12
-	WORD $0x6e6cdf0c // fmul v12 v24 v12
-	WORD $0x4e6ad463 // fadd v3 v3 v10
-	WORD $0x6ee4e7ca // fcmgt v10 v30 v4
-	VBSL V4.B16, V30.B16, V10.B16
-	FMOVQ 560(R1), F4
-	WORD $0x6e64dec4 // fmul v4 v22 v4
-	WORD $0x4eeed431 // fsub v17 v1 v14
-	WORD $0x4e68d528 // fadd v8 v9 v8
-	WORD $0x4ef0d6c9 // fsub v9 v22 v16
-	WORD $0x4e6dd463 // fadd v3 v3 v13
-	WORD $0x6e7add4a // fmul v10 v10 v26
-	FMOVQ 608(R1), F16
-	WORD $0x6e70dc84 // fmul v4 v4 v16
-	WORD $0x6e6bde30 // fmul v16 v17 v11
-	ADD $88, R2, R5
-	VLD1R (R5), [V22.D2]
-	WORD $0x6e76de38 // fmul v24 v17 v22
-	ADD $104, R2, R5
-	VLD1R (R5), [V25.D2]
-	WORD $0x6e79de3c // fmul v28 v17 v25
-	FMOVQ F20, 320(R1)
-	FMOVQ 416(R1), F20
-	WORD $0x6e74dc63 // fmul v3 v3 v20
-	ADD $120, R2, R5
-	VLD1R (R5), [V20.D2]
-	WORD $0x6e74de3a // fmul v26 v17 v20
-	FMOVQ F21, 384(R1)
-	ADD $136, R2, R5
+	WORD $0x4ef1d651 // fsub v17 v18 v17
+	WORD $0x6e62deb2 // fmul v18 v21 v2
+	ADD $328, R2, R5
 	VLD1R (R5), [V21.D2]
-	WORD $0x6e75de35 // fmul v21 v17 v21
-	ADD $64, R2, R5
+	FMOVQ F2, 240(R1)
+	WORD $0x6e75df62 // fmul v2 v27 v21
+	FMOVQ F17, 256(R1)
+	WORD $0x6e65df71 // fmul v17 v27 v5
+	FMOVQ F23, 272(R1)
+	ADD $176, R2, R5
+	VLD1R (R5), [V23.D2]
+	WORD $0x6e77df77 // fmul v23 v27 v23
+	WORD $0x6e7bdf65 // fmul v5 v27 v27
+	WORD $0x6e63dc21 // fmul v1 v1 v3
+	WORD $0x4e72d5c3 // fadd v3 v14 v18
+	WORD $0x4e66d442 // fadd v2 v2 v6
+	ADD $8, R2, R5
+	VLD1R (R5), [V14.D2]
+	WORD $0x4e6ed631 // fadd v17 v17 v14
+	ADD $336, R2, R5
+	VLD1R (R5), [V18.D2]
+	WORD $0x4e72d6f7 // fadd v23 v23 v18
+	ADD $344, R2, R5
+	VLD1R (R5), [V18.D2]
+	WORD $0x6e72dcb2 // fmul v18 v5 v18
+	WORD $0x6e65dcae // fmul v14 v5 v5
+	WORD $0x6e7cdc63 // fmul v3 v3 v28
+	FMOVQ F28, 288(R1)
+	WORD $0x6e75dc3c // fmul v28 v1 v21
+	WORD $0x6e71dca5 // fmul v5 v5 v17
+	WORD $0x6e6aded1 // fmul v17 v22 v10
+	WORD $0x4e77d652 // fadd v18 v18 v23
+	WORD $0x6e70dc17 // fmul v23 v0 v16
+	WORD $0x4ee3d5a3 // fsub v3 v13 v3
+	WORD $0x6e76df0d // fmul v13 v24 v22
+	WORD $0x4e62d4a2 // fadd v2 v5 v2
+	WORD $0x4e7dd625 // fadd v5 v17 v29
+	WORD $0x6e72ddce // fmul v14 v14 v18
+	WORD $0x6e69ded1 // fmul v17 v22 v9
+	WORD $0x6e7adc00 // fmul v0 v0 v26
+	WORD $0x6e74dcf2 // fmul v18 v7 v20
+	WORD $0x6e7edf38 // fmul v24 v25 v30
+	WORD $0x4e65d6e5 // fadd v5 v23 v5
+	WORD $0x4e62d5c2 // fadd v2 v14 v2
+	WORD $0x4e68d62e // fadd v14 v17 v8
+	WORD $0x6e6bde71 // fmul v17 v19 v11
+	WORD $0x6ee4e657 // fcmgt v23 v18 v4
+	VBSL V18.B16, V4.B16, V23.B16
+	WORD $0x6ef8e592 // fcmgt v18 v12 v24
+	VBSL V24.B16, V12.B16, V18.B16
+	WORD $0x6e65ddef // fmul v15 v15 v5
+	WORD $0x6e7bdc42 // fmul v2 v2 v27
+	WORD $0x4e6ed400 // fadd v0 v0 v14
+	ADD $400, R2, R5
+	VLD1R (R5), [V14.D2]
+	WORD $0x6e6ede2e // fmul v14 v17 v14
+	WORD $0x6e75def1 // fmul v17 v23 v21
+	ADD $24, R2, R5
+	VLD1R (R5), [V24.D2]
+	WORD $0x6e78def9 // fmul v25 v23 v24
+	ADD $176, R2, R5
+	VLD1R (R5), [V27.D2]
+	FMOVQ F11, 304(R1)
+	WORD $0x6e7bdeeb // fmul v11 v23 v27
+	WORD $0x4ee2d463 // fsub v3 v3 v2
+	WORD $0x6e60ddad // fmul v13 v13 v0
+	FMOVQ F2, 320(R1)
+	WORD $0x6e77dee2 // fmul v2 v23 v23
+	WORD $0x4e66d631 // fadd v17 v17 v6
+	FMOVQ F0, 336(R1)
+	ADD $8, R2, R5
+	VLD1R (R5), [V0.D2]
+	WORD $0x4e60d739 // fadd v25 v25 v0
+	FMOVQ F22, 352(R1)
+	ADD $336, R2, R5
+	VLD1R (R5), [V22.D2]
+	WORD $0x4e76d56b // fadd v11 v11 v22
+	FMOVQ F5, 368(R1)
+	FMOVQ 272(R1), F5
+	WORD $0x6e65dc63 // fmul v3 v3 v5
+	WORD $0x4e6dd5e5 // fadd v5 v15 v13
+	ADD $344, R2, R5
+	VLD1R (R5), [V13.D2]
+	WORD $0x6e6ddc4f // fmul v15 v2 v13
+	WORD $0x6e62dc4d // fmul v13 v2 v2
+	WORD $0x6e79dc42 // fmul v2 v2 v25
+	WORD $0x6ee6e659 // fcmgt v25 v18 v6
+	VBSL V18.B16, V6.B16, V25.B16
+	WORD $0x4e61d461 // fadd v1 v3 v1
+	WORD $0x6e67dca3 // fmul v3 v5 v7
+	WORD $0x4e6bd5e5 // fadd v5 v15 v11
+	WORD $0x6e6eddcb // fmul v11 v14 v14
+	WORD $0x4e71d442 // fadd v2 v2 v17
+	WORD $0x4ef9d4cf // fsub v15 v6 v25
+	WORD $0x6ee1e591 // fcmgt v17 v12 v1
+	VBSL V1.B16, V12.B16, V17.B16
+	FMOVQ 256(R1), F1
+	WORD $0x4ee3d421 // fsub v1 v1 v3
+	WORD $0x6e65dda3 // fmul v3 v13 v5
+	WORD $0x6e6edd65 // fmul v5 v11 v14
+	ADD $472, R2, R5
+	VLD1R (R5), [V13.D2]
+	WORD $0x6e6dde6d // fmul v13 v19 v13
+	FMOVQ 192(R1), F18
+	WORD $0x6e6fde4f // fmul v15 v18 v15
+	MOVD 104(R0), R5
+	ADD R3, R5
+	FMOVQ 0(R5), F18
+	WORD $0x6e72de31 // fmul v17 v17 v18
+	WORD $0x6e6addca // fmul v10 v14 v10
+	WORD $0x4e62d462 // fadd v2 v3 v2
+	WORD $0x6e70dd63 // fmul v3 v11 v16
+	FMOVQ 176(R1), F16
+	WORD $0x4e70d5ad // fadd v13 v13 v16
+	WORD $0x6e75ddf0 // fmul v16 v15 v21
+	FMOVQ F19, 176(R1)
+	WORD $0x6eece633 // fcmgt v19 v17 v12
+	VBSL V12.B16, V28.B16, V19.B16
+	WORD $0x4e7dd54a // fadd v10 v10 v29
+	WORD $0x6e77dc42 // fmul v2 v2 v23
+	FMOVQ 160(R1), F23
+	WORD $0x6e6edefc // fmul v28 v23 v14
+	FMOVQ 144(R1), F29
+	WORD $0x4e7dd5ad // fadd v13 v13 v29
+	WORD $0x6e69ddc9 // fmul v9 v14 v9
+	WORD $0x6e7add6b // fmul v11 v11 v26
+	WORD $0x4e6ad463 // fadd v3 v3 v10
+	WORD $0x4ee2d421 // fsub v1 v1 v2
+	WORD $0x6e74dcaa // fmul v10 v5 v20
+	ADD $488, R2, R5
 	VLD1R (R5), [V20.D2]
-	WORD $0x4e74d610 // fadd v16 v16 v20
-	ADD $80, R2, R5
-	VLD1R (R5), [V20.D2]
-	WORD $0x4e74d718 // fadd v24 v24 v20
-	ADD $96, R2, R5
-	VLD1R (R5), [V20.D2]
-	WORD $0x4e74d79c // fadd v28 v28 v20
-	FMOVQ 336(R1), F20
-	WORD $0x6e74dc63 // fmul v3 v3 v20
-	ADD $112, R2, R5
-	VLD1R (R5), [V20.D2]
-	WORD $0x4e74d75a // fadd v26 v26 v20
-	ADD $128, R2, R5
-	VLD1R (R5), [V20.D2]
-	WORD $0x4e74d6b5 // fadd v21 v21 v20
-	WORD $0x6e71de31 // fmul v17 v17 v17
-	WORD $0x6efee554 // fcmgt v20 v10 v30
-	VBSL V30.B16, V5.B16, V20.B16
-	WORD $0x6ee0e545 // fcmgt v5 v10 v0
-	VBSL V10.B16, V0.B16, V5.B16
-	FMOVQ 288(R1), F10
-	WORD $0x6e63dd43 // fmul v3 v10 v3
-	ADD $1792, R2, R5
+	WORD $0x4ef4d5ad // fsub v13 v13 v20
+	WORD $0x4e68d528 // fadd v8 v9 v8
+	ADD $352, R2, R5
+	VLD1R (R5), [V9.D2]
+	WORD $0x4ee9d6f4 // fsub v20 v23 v9
+	FMOVQ 128(R1), F23
+	WORD $0x6e63def7 // fmul v23 v23 v3
+	WORD $0x6e79dc21 // fmul v1 v1 v25
+	WORD $0x6ee4e559 // fcmgt v25 v10 v4
+	VBSL V10.B16, V4.B16, V25.B16
+	FMOVQ 96(R1), F4
+	ADD $496, R2, R5
 	VLD1R (R5), [V10.D2]
-	WORD $0x4eead508 // fsub v8 v8 v10
-	WORD $0x4e64d584 // fadd v4 v12 v4
-	WORD $0x6e78de2a // fmul v10 v17 v24
-	WORD $0x6e7ade2c // fmul v12 v17 v26
-	WORD $0x6e71de38 // fmul v24 v17 v17
-	WORD $0x6ee5e77a // fcmgt v26 v27 v5
-	VBSL V5.B16, V27.B16, V26.B16
-	WORD $0x6e77dd25 // fmul v5 v9 v23
-	FMOVQ 0(R1), F9
-	WORD $0x6e69dc84 // fmul v4 v4 v9
-	WORD $0x4e70d549 // fadd v9 v10 v16
-	WORD $0x4e7cd58a // fadd v10 v12 v28
-	WORD $0x6e78df0c // fmul v12 v24 v24
-	WORD $0x6e6fdf50 // fmul v16 v26 v15
-	WORD $0x6ee5e7d7 // fcmgt v23 v30 v5
-	VBSL V5.B16, V30.B16, V23.B16
-	WORD $0x4ee4d504 // fsub v4 v8 v4
-	ADD $1800, R2, R5
+	WORD $0x6e6adc8a // fmul v10 v4 v10
+	WORD $0x4e68d568 // fadd v8 v11 v8
+	WORD $0x6e7ede8b // fmul v11 v20 v30
+	FMOVQ 80(R1), F20
+	ADD $504, R2, R5
+	VLD1R (R5), [V26.D2]
+	WORD $0x6e7ade9a // fmul v26 v20 v26
+	WORD $0x4e6fd421 // fadd v1 v1 v15
+	WORD $0x6e75df2f // fmul v15 v25 v21
+	WORD $0x6e78df38 // fmul v24 v25 v24
+	WORD $0x6e68df9c // fmul v28 v28 v8
+	WORD $0x6e7bdf3b // fmul v27 v25 v27
+	WORD $0x6e79df3d // fmul v29 v25 v25
+	FMOVQ F8, 128(R1)
+	WORD $0x6ee1e588 // fcmgt v8 v12 v1
+	VBSL V1.B16, V12.B16, V8.B16
+	WORD $0x4e66d5e1 // fadd v1 v15 v6
+	WORD $0x4e60d70f // fadd v15 v24 v0
+	WORD $0x4e7cd6f7 // fadd v23 v23 v28
+	WORD $0x4e76d776 // fadd v22 v27 v22
+	ADD $344, R2, R5
+	VLD1R (R5), [V24.D2]
+	WORD $0x6e78dfb8 // fmul v24 v29 v24
+	WORD $0x6e72dd08 // fmul v8 v8 v18
+	WORD $0x6e7ddfbb // fmul v27 v29 v29
+	WORD $0x6e6fdfaf // fmul v15 v29 v15
+	WORD $0x6e65def7 // fmul v23 v23 v5
+	WORD $0x6eebe59c // fcmgt v28 v12 v11
+	VBSL V11.B16, V12.B16, V28.B16
+	WORD $0x4e76d70b // fadd v11 v24 v22
+	WORD $0x6eece516 // fcmgt v22 v8 v12
+	VBSL V12.B16, V16.B16, V22.B16
+	WORD $0x4e68d628 // fadd v8 v17 v8
+	WORD $0x4e61d5e1 // fadd v1 v15 v1
+	WORD $0x4ef7d5ad // fsub v13 v13 v23
+	WORD $0x6ee6e78f // fcmgt v15 v28 v6
+	VBSL V28.B16, V6.B16, V15.B16
+	WORD $0x6e6bdf6b // fmul v11 v27 v11
+	WORD $0x4e76d670 // fadd v16 v19 v22
+	FMOVQ 64(R1), F17
+	ADD $512, R2, R5
+	VLD1R (R5), [V19.D2]
+	WORD $0x6e73de33 // fmul v19 v17 v19
+	ADD $520, R2, R5
+	VLD1R (R5), [V22.D2]
+	WORD $0x6e76de36 // fmul v22 v17 v22
+	FMOVQ 48(R1), F23
+	ADD $528, R2, R5
+	VLD1R (R5), [V24.D2]
+	WORD $0x6e78def8 // fmul v24 v23 v24
+	WORD $0x4eefd4db // fsub v27 v6 v15
+	WORD $0x4e61d561 // fadd v1 v11 v1
+	FMOVQ 368(R1), F11
+	WORD $0x6e6bdf5a // fmul v26 v26 v11
+	FMOVQ 352(R1), F28
+	WORD $0x6e7cde7d // fmul v29 v19 v28
+	WORD $0x4ee9d673 // fsub v19 v19 v9
+	WORD $0x4e78d6d6 // fadd v22 v22 v24
+	WORD $0x6e7bdd4a // fmul v10 v10 v27
+	WORD $0x6e79dc21 // fmul v1 v1 v25
+	ADD $544, R2, R5
+	VLD1R (R5), [V24.D2]
+	WORD $0x6e78dc98 // fmul v24 v4 v24
+	FMOVQ 336(R1), F25
+	WORD $0x6e79dfbb // fmul v27 v29 v25
+	WORD $0x6e7ede73 // fmul v19 v19 v30
+	FMOVQ 208(R1), F29
+	WORD $0x4e7dd6d6 // fadd v22 v22 v29
+	FMOVQ F16, 160(R1)
+	WORD $0x6e75dd50 // fmul v16 v10 v21
+	WORD $0x4ee1d5ad // fsub v13 v13 v1
+	ADD $552, R2, R5
+	VLD1R (R5), [V0.D2]
+	WORD $0x6e60de80 // fmul v0 v20 v0
+	WORD $0x4e7bd75a // fadd v26 v26 v27
+	WORD $0x6ef3e59b // fcmgt v27 v12 v19
+	VBSL V19.B16, V12.B16, V27.B16
+	ADD $536, R2, R5
+	VLD1R (R5), [V19.D2]
+	WORD $0x4ef3d6d3 // fsub v19 v22 v19
+	ADD $560, R2, R5
+	VLD1R (R5), [V22.D2]
+	WORD $0x6e76de36 // fmul v22 v17 v22
+	WORD $0x6e6fddad // fmul v13 v13 v15
+	ADD $568, R2, R5
+	VLD1R (R5), [V15.D2]
+	WORD $0x6e6fde2f // fmul v15 v17 v15
+	WORD $0x6e67df5a // fmul v26 v26 v7
+	FMOVQ F8, 192(R1)
+	WORD $0x6ee6e768 // fcmgt v8 v27 v6
+	VBSL V27.B16, V6.B16, V8.B16
+	ADD $576, R2, R5
+	VLD1R (R5), [V27.D2]
+	WORD $0x6e7bdefb // fmul v27 v23 v27
+	WORD $0x6e6bdc00 // fmul v0 v0 v11
+	WORD $0x4e6ad5aa // fadd v10 v13 v10
+	WORD $0x6e7cdecd // fmul v13 v22 v28
+	WORD $0x4efad673 // fsub v19 v19 v26
+	WORD $0x4ee8d4da // fsub v26 v6 v8
+	WORD $0x4e7bd5ef // fadd v15 v15 v27
+	WORD $0x4ee9d6d6 // fsub v22 v22 v9
+	WORD $0x6eeae59b // fcmgt v27 v12 v10
+	VBSL V10.B16, V12.B16, V27.B16
+	WORD $0x6e79ddaa // fmul v10 v13 v25
+	WORD $0x4ee2d66d // fsub v13 v19 v2
+	WORD $0x6e7adf13 // fmul v19 v24 v26
+	WORD $0x4e7dd5ef // fadd v15 v15 v29
+	WORD $0x6e7eded6 // fmul v22 v22 v30
+	WORD $0x6e72df78 // fmul v24 v27 v18
+	WORD $0x4e6ad400 // fadd v0 v0 v10
+	WORD $0x6e68dda8 // fmul v8 v13 v8
+	WORD $0x6e75de6a // fmul v10 v19 v21
+	ADD $584, R2, R5
+	VLD1R (R5), [V13.D2]
+	WORD $0x4eedd5ed // fsub v13 v15 v13
+	WORD $0x6ef6e58f // fcmgt v15 v12 v22
+	VBSL V22.B16, V12.B16, V15.B16
+	WORD $0x6eece716 // fcmgt v22 v24 v12
+	VBSL V12.B16, V16.B16, V22.B16
+	WORD $0x6e67dc00 // fmul v0 v0 v7
+	WORD $0x4e73d508 // fadd v8 v8 v19
+	ADD $592, R2, R5
+	VLD1R (R5), [V16.D2]
+	WORD $0x6e70dc90 // fmul v16 v4 v16
+	ADD $600, R2, R5
+	VLD1R (R5), [V19.D2]
+	WORD $0x6e73de93 // fmul v19 v20 v19
+	WORD $0x6ee6e5fa // fcmgt v26 v15 v6
+	VBSL V15.B16, V6.B16, V26.B16
+	ADD $608, R2, R5
+	VLD1R (R5), [V15.D2]
+	WORD $0x6e6fde2f // fmul v15 v17 v15
+	WORD $0x4ee0d5a0 // fsub v0 v13 v0
+	WORD $0x6ee8e58d // fcmgt v13 v12 v8
+	VBSL V8.B16, V12.B16, V13.B16
+	ADD $616, R2, R5
+	VLD1R (R5), [V8.D2]
+	WORD $0x6e68de28 // fmul v8 v17 v8
+	ADD $624, R2, R5
+	VLD1R (R5), [V27.D2]
+	WORD $0x6e7bdefb // fmul v27 v23 v27
+	FMOVQ F22, 256(R1)
+	WORD $0x4efad4d6 // fsub v22 v6 v26
+	FMOVQ F24, 272(R1)
+	FMOVQ 224(R1), F24
+	WORD $0x6e78de73 // fmul v19 v19 v24
+	WORD $0x4ee2d400 // fsub v0 v0 v2
+	WORD $0x6e72ddad // fmul v13 v13 v18
+	FMOVQ F2, 384(R1)
+	FMOVQ 112(R1), F2
+	FMOVQ F7, 400(R1)
+	WORD $0x6e62dde7 // fmul v7 v15 v2
+	WORD $0x4e7bd508 // fadd v8 v8 v27
+	WORD $0x6e76de10 // fmul v16 v16 v22
+	WORD $0x4ee9d5ef // fsub v15 v15 v9
+	WORD $0x6e7adc00 // fmul v0 v0 v26
+	WORD $0x6eece5b6 // fcmgt v22 v13 v12
+	VBSL V12.B16, V10.B16, V22.B16
+	FMOVQ 240(R1), F10
+	WORD $0x6e6adce7 // fmul v7 v7 v10
+	WORD $0x4e7dd508 // fadd v8 v8 v29
+	WORD $0x6e75de1a // fmul v26 v16 v21
+	WORD $0x6e7eddef // fmul v15 v15 v30
+	WORD $0x4e70d400 // fadd v0 v0 v16
+	ADD $640, R2, R5
+	VLD1R (R5), [V16.D2]
+	WORD $0x6e70dc90 // fmul v16 v4 v16
+	WORD $0x4e67d667 // fadd v7 v19 v7
+	ADD $632, R2, R5
+	VLD1R (R5), [V19.D2]
+	WORD $0x4ef3d508 // fsub v8 v8 v19
+	ADD $648, R2, R5
+	VLD1R (R5), [V19.D2]
+	WORD $0x6e73de93 // fmul v19 v20 v19
+	WORD $0x6eefe59b // fcmgt v27 v12 v15
+	VBSL V15.B16, V12.B16, V27.B16
+	WORD $0x6ee0e58f // fcmgt v15 v12 v0
+	VBSL V0.B16, V12.B16, V15.B16
+	FMOVQ 176(R1), F0
+	FMOVQ F22, 416(R1)
+	ADD $656, R2, R5
+	VLD1R (R5), [V22.D2]
+	WORD $0x6e76dc16 // fmul v22 v0 v22
+	FMOVQ F13, 432(R1)
+	FMOVQ 288(R1), F13
+	WORD $0x6e6ddce7 // fmul v7 v7 v13
+	ADD $664, R2, R5
+	VLD1R (R5), [V25.D2]
+	WORD $0x6e79dc19 // fmul v25 v0 v25
+	FMOVQ 32(R1), F28
+	ADD $672, R2, R5
+	VLD1R (R5), [V11.D2]
+	WORD $0x6e6bdf8b // fmul v11 v28 v11
+	WORD $0x6ee6e76d // fcmgt v13 v27 v6
+	VBSL V27.B16, V6.B16, V13.B16
+	WORD $0x6e72ddef // fmul v15 v15 v18
+	WORD $0x6e63de73 // fmul v19 v19 v3
+	WORD $0x4ee7d507 // fsub v7 v8 v7
+	WORD $0x6e6edec8 // fmul v8 v22 v14
+	WORD $0x4e6bd72b // fadd v11 v25 v11
+	WORD $0x4eedd4d9 // fsub v25 v6 v13
+	WORD $0x6eece5fb // fcmgt v27 v15 v12
+	VBSL V12.B16, V26.B16, V27.B16
+	WORD $0x4ee9d6d6 // fsub v22 v22 v9
+	FMOVQ 320(R1), F26
+	WORD $0x4efad4e7 // fsub v7 v7 v26
+	FMOVQ F27, 448(R1)
+	FMOVQ 128(R1), F27
+	WORD $0x6e7bdd08 // fmul v8 v8 v27
+	FMOVQ F15, 464(R1)
+	FMOVQ 144(R1), F15
+	WORD $0x4e6fd56b // fadd v11 v11 v15
+	WORD $0x6e79de10 // fmul v16 v16 v25
+	ADD $688, R2, R5
+	VLD1R (R5), [V25.D2]
+	WORD $0x6e79dc99 // fmul v25 v4 v25
+	WORD $0x6e7eded6 // fmul v22 v22 v30
+	WORD $0x6e6ddce7 // fmul v7 v7 v13
+	WORD $0x4e68d668 // fadd v8 v19 v8
+	ADD $680, R2, R5
+	VLD1R (R5), [V13.D2]
+	WORD $0x4eedd56b // fsub v11 v11 v13
+	WORD $0x6e75de0d // fmul v13 v16 v21
+	ADD $696, R2, R5
+	VLD1R (R5), [V19.D2]
+	WORD $0x6e73de93 // fmul v19 v20 v19
+	WORD $0x6ef6e59a // fcmgt v26 v12 v22
+	VBSL V22.B16, V12.B16, V26.B16
+	WORD $0x4e70d4e7 // fadd v7 v7 v16
+	WORD $0x6e65dd08 // fmul v8 v8 v5
+	ADD $704, R2, R5
+	VLD1R (R5), [V16.D2]
+	WORD $0x6e70dc10 // fmul v16 v0 v16
+	ADD $712, R2, R5
+	VLD1R (R5), [V22.D2]
+	WORD $0x6e76dc00 // fmul v0 v0 v22
+	ADD $720, R2, R5
+	VLD1R (R5), [V22.D2]
+	WORD $0x6e76df96 // fmul v22 v28 v22
+	WORD $0x6ee6e75c // fcmgt v28 v26 v6
+	VBSL V26.B16, V6.B16, V28.B16
+	WORD $0x6ee7e59a // fcmgt v26 v12 v7
+	VBSL V7.B16, V12.B16, V26.B16
+	WORD $0x4ee8d567 // fsub v7 v11 v8
+	WORD $0x6e63de63 // fmul v3 v19 v3
+	WORD $0x6e6ede08 // fmul v8 v16 v14
+	WORD $0x4e76d400 // fadd v0 v0 v22
+	WORD $0x4efcd4cb // fsub v11 v6 v28
+	WORD $0x6e72df4e // fmul v14 v26 v18
+	WORD $0x4ee1d4e7 // fsub v7 v7 v1
+	WORD $0x4ee9d610 // fsub v16 v16 v9
+	WORD $0x6e7bdd08 // fmul v8 v8 v27
+	WORD $0x4e6fd400 // fadd v0 v0 v15
+	WORD $0x6e6bdf2b // fmul v11 v25 v11
+	WORD $0x6eece5cf // fcmgt v15 v14 v12
+	VBSL V12.B16, V13.B16, V15.B16
+	WORD $0x6e7cdce7 // fmul v7 v7 v28
+	WORD $0x6e7ede0d // fmul v13 v16 v30
+	WORD $0x4e68d463 // fadd v3 v3 v8
+	ADD $728, R2, R5
+	VLD1R (R5), [V8.D2]
+	WORD $0x4ee8d400 // fsub v0 v0 v8
+	WORD $0x6e75dd68 // fmul v8 v11 v21
+	ADD $736, R2, R5
+	VLD1R (R5), [V16.D2]
+	WORD $0x6e70dc90 // fmul v16 v4 v16
+	WORD $0x4e6bd4e7 // fadd v7 v7 v11
+	WORD $0x6eede58b // fcmgt v11 v12 v13
+	VBSL V13.B16, V12.B16, V11.B16
+	WORD $0x6e65dc63 // fmul v3 v3 v5
+	ADD $744, R2, R5
+	VLD1R (R5), [V5.D2]
+	WORD $0x6e65de85 // fmul v5 v20 v5
+	ADD $752, R2, R5
+	VLD1R (R5), [V13.D2]
+	WORD $0x6e6dde2d // fmul v13 v17 v13
+	ADD $760, R2, R5
+	VLD1R (R5), [V19.D2]
+	WORD $0x6e73de33 // fmul v19 v17 v19
+	WORD $0x6ee7e596 // fcmgt v22 v12 v7
+	VBSL V7.B16, V12.B16, V22.B16
+	WORD $0x6ee6e567 // fcmgt v7 v11 v6
+	VBSL V11.B16, V6.B16, V7.B16
+	WORD $0x4ee3d400 // fsub v0 v0 v3
+	ADD $768, R2, R5
+	VLD1R (R5), [V3.D2]
+	WORD $0x6e63dee3 // fmul v3 v23 v3
+	WORD $0x6e78dca5 // fmul v5 v5 v24
+	WORD $0x6e62dda2 // fmul v2 v13 v2
+	WORD $0x6e72decb // fmul v11 v22 v18
+	WORD $0x4ee7d4d6 // fsub v22 v6 v7
+	WORD $0x4ee1d400 // fsub v0 v0 v1
+	WORD $0x4e63d661 // fadd v1 v19 v3
+	WORD $0x4ee9d5a3 // fsub v3 v13 v9
+	WORD $0x6e6adc42 // fmul v2 v2 v10
+	WORD $0x6eece56a // fcmgt v10 v11 v12
+	VBSL V12.B16, V8.B16, V10.B16
+	WORD $0x6e76de08 // fmul v8 v16 v22
+	WORD $0x6e67dc00 // fmul v0 v0 v7
+	WORD $0x4e7dd421 // fadd v1 v1 v29
+	WORD $0x6e7edc63 // fmul v3 v3 v30
+	WORD $0x4e62d4a2 // fadd v2 v5 v2
+	ADD $784, R2, R5
+	VLD1R (R5), [V5.D2]
+	WORD $0x6e65dc85 // fmul v5 v4 v5
+	WORD $0x6e75dd07 // fmul v7 v8 v21
+	WORD $0x4e68d400 // fadd v0 v0 v8
+	ADD $776, R2, R5
+	VLD1R (R5), [V8.D2]
+	WORD $0x4ee8d421 // fsub v1 v1 v8
+	WORD $0x6ee3e588 // fcmgt v8 v12 v3
+	VBSL V3.B16, V12.B16, V8.B16
+	FMOVQ 288(R1), F3
+	WORD $0x6e63dc42 // fmul v2 v2 v3
+	ADD $792, R2, R5
+	VLD1R (R5), [V3.D2]
+	WORD $0x6e63de83 // fmul v3 v20 v3
+	ADD $800, R2, R5
+	VLD1R (R5), [V13.D2]
+	WORD $0x6e6dde2d // fmul v13 v17 v13
+	WORD $0x6ee0e590 // fcmgt v16 v12 v0
+	VBSL V0.B16, V12.B16, V16.B16
+	ADD $808, R2, R5
+	VLD1R (R5), [V0.D2]
+	WORD $0x6e60de20 // fmul v0 v17 v0
+	WORD $0x6ee6e511 // fcmgt v17 v8 v6
+	VBSL V8.B16, V6.B16, V17.B16
+	WORD $0x4ee2d421 // fsub v1 v1 v2
+	ADD $816, R2, R5
+	VLD1R (R5), [V2.D2]
+	WORD $0x6e62dee2 // fmul v2 v23 v2
+	FMOVQ 368(R1), F8
+	WORD $0x6e68dc63 // fmul v3 v3 v8
+	WORD $0x6e72de08 // fmul v8 v16 v18
+	FMOVQ 352(R1), F16
+	WORD $0x6e70ddb0 // fmul v16 v13 v16
+	WORD $0x4ef1d4d3 // fsub v19 v6 v17
+	FMOVQ 320(R1), F22
+	WORD $0x4ef6d421 // fsub v1 v1 v22
+	WORD $0x4e62d400 // fadd v0 v0 v2
+	WORD $0x4ee9d5a2 // fsub v2 v13 v9
+	WORD $0x6eece509 // fcmgt v9 v8 v12
+	VBSL V12.B16, V7.B16, V9.B16
+	FMOVQ 336(R1), F7
+	WORD $0x6e67de07 // fmul v7 v16 v7
+	WORD $0x6e73dca5 // fmul v5 v5 v19
+	WORD $0x6e71dc21 // fmul v1 v1 v17
+	WORD $0x4e7dd400 // fadd v0 v0 v29
+	WORD $0x6e7edc42 // fmul v2 v2 v30
+	ADD $832, R2, R5
+	VLD1R (R5), [V13.D2]
+	WORD $0x6e6ddc84 // fmul v4 v4 v13
+	WORD $0x4e67d463 // fadd v3 v3 v7
+	WORD $0x6e75dca7 // fmul v7 v5 v21
+	WORD $0x4e65d421 // fadd v1 v1 v5
+	ADD $824, R2, R5
+	VLD1R (R5), [V5.D2]
+	WORD $0x4ee5d400 // fsub v0 v0 v5
+	WORD $0x6ee2e585 // fcmgt v5 v12 v2
+	VBSL V2.B16, V12.B16, V5.B16
+	WORD $0x6e74de82 // fmul v2 v20 v20
+	FMOVQ 400(R1), F13
+	WORD $0x6e6ddc63 // fmul v3 v3 v13
+	ADD $936, R2, R5
+	VLD1R (R5), [V13.D2]
+	WORD $0x6e6dde8d // fmul v13 v20 v13
+	WORD $0x6ee1e590 // fcmgt v16 v12 v1
+	VBSL V1.B16, V12.B16, V16.B16
+	FMOVQ 304(R1), F1
+	WORD $0x6e61dc31 // fmul v17 v1 v1
+	WORD $0x6ee6e4b3 // fcmgt v19 v5 v6
+	VBSL V5.B16, V6.B16, V19.B16
+	WORD $0x6e62de85 // fmul v5 v20 v2
+	WORD $0x4ee3d400 // fsub v0 v0 v3
+	WORD $0x6e62dc43 // fmul v3 v2 v2
+	WORD $0x6e72de10 // fmul v16 v16 v18
+	WORD $0x6e71de36 // fmul v22 v17 v17
+	WORD $0x4ef3d4d7 // fsub v23 v6 v19
+	ADD $840, R2, R5
+	VLD1R (R5), [V24.D2]
+	WORD $0x6e78dcb8 // fmul v24 v5 v24
+	FMOVQ 384(R1), F25
+	WORD $0x4ef9d400 // fsub v0 v0 v25
+	FMOVQ 16(R1), F25
+	WORD $0x6e63df3a // fmul v26 v25 v3
+	WORD $0x6eece61b // fcmgt v27 v16 v12
+	VBSL V12.B16, V7.B16, V27.B16
+	WORD $0x6e76de27 // fmul v7 v17 v22
+	WORD $0x6e77dc84 // fmul v4 v4 v23
+	ADD $48, R2, R5
+	VLD1R (R5), [V23.D2]
+	WORD $0x6e77df18 // fmul v24 v24 v23
+	WORD $0x6e73dc00 // fmul v0 v0 v19
+	ADD $928, R2, R5
+	VLD1R (R5), [V19.D2]
+	WORD $0x6e73df53 // fmul v19 v26 v19
+	ADD $952, R2, R5
+	VLD1R (R5), [V28.D2]
+	WORD $0x6e7cdc5c // fmul v28 v2 v28
+	ADD $944, R2, R5
+	VLD1R (R5), [V29.D2]
+	WORD $0x6e7ddcfd // fmul v29 v7 v29
+	WORD $0x6e75dc9e // fmul v30 v4 v21
+	FMOVQ F9, 32(R1)
+	ADD $848, R2, R5
+	VLD1R (R5), [V9.D2]
+	FMOVQ F10, 48(R1)
+	WORD $0x6ef8e52a // fcmgt v10 v9 v24
+	VBSL V24.B16, V9.B16, V10.B16
+	WORD $0x4e64d400 // fadd v0 v0 v4
+	ADD $960, R2, R5
+	VLD1R (R5), [V4.D2]
+	WORD $0x6e64dc24 // fmul v4 v1 v4
+	ADD $976, R2, R5
+	VLD1R (R5), [V24.D2]
+	WORD $0x6e78dc38 // fmul v24 v1 v24
+	WORD $0x4efdd5ad // fsub v13 v13 v29
+	ADD $992, R2, R5
+	VLD1R (R5), [V29.D2]
+	WORD $0x6e7ddc3d // fmul v29 v1 v29
+	FMOVQ F15, 64(R1)
+	ADD $856, R2, R5
+	VLD1R (R5), [V15.D2]
+	FMOVQ F27, 96(R1)
+	WORD $0x6eefe55b // fcmgt v27 v10 v15
+	VBSL V10.B16, V15.B16, V27.B16
+	WORD $0x6ee0e58a // fcmgt v10 v12 v0
+	VBSL V0.B16, V12.B16, V10.B16
+	WORD $0x4e66d480 // fadd v0 v4 v6
+	ADD $968, R2, R5
+	VLD1R (R5), [V4.D2]
+	WORD $0x4e64d704 // fadd v4 v24 v4
+	WORD $0x6e77ddad // fmul v13 v13 v23
+	ADD $984, R2, R5
+	VLD1R (R5), [V24.D2]
+	WORD $0x4e78d7b8 // fadd v24 v29 v24
+	ADD $864, R2, R5
+	VLD1R (R5), [V29.D2]
+	WORD $0x4e7dd779 // fadd v25 v27 v29
+	WORD $0x6e72dd4a // fmul v10 v10 v18
+	ADD $1000, R2, R5
+	VLD1R (R5), [V18.D2]
+	WORD $0x6e72dcb2 // fmul v18 v5 v18
+	WORD $0x6e64de24 // fmul v4 v17 v4
+	WORD $0x6eede535 // fcmgt v21 v9 v13
+	VBSL V13.B16, V9.B16, V21.B16
+	WORD $0x6e78decd // fmul v13 v22 v24
+	WORD $0x4efdd738 // fsub v24 v25 v29
+	FMOVQ F16, 112(R1)
+	WORD $0x6eece550 // fcmgt v16 v10 v12
+	VBSL V12.B16, V30.B16, V16.B16
+	VSHL $52, V25.D2, V25.D2
+	WORD $0x4e60d480 // fadd v0 v4 v0
+	WORD $0x6eefe6a4 // fcmgt v4 v21 v15
+	VBSL V21.B16, V15.B16, V4.B16
+	WORD $0x6e77de52 // fmul v18 v18 v23
+	WORD $0x4ef8d775 // fsub v21 v27 v24
+	ADD $1008, R2, R5
+	VLD1R (R5), [V24.D2]
+	WORD $0x6e78df58 // fmul v24 v26 v24
+	ADD $1016, R2, R5
+	VLD1R (R5), [V27.D2]
+	WORD $0x6e7bde9b // fmul v27 v20 v27
+	WORD $0x4e60d5a0 // fadd v0 v13 v0
+	WORD $0x4e7dd48d // fadd v13 v4 v29
+	WORD $0x6ef2e53e // fcmgt v30 v9 v18
+	VBSL V18.B16, V9.B16, V30.B16
+	ADD $872, R2, R5
+	VLD1R (R5), [V18.D2]
+	FMOVQ F16, 128(R1)
+	WORD $0x6e72deb0 // fmul v16 v21 v18
+	ADD $888, R2, R5
+	VLD1R (R5), [V12.D2]
+	FMOVQ F8, 144(R1)
+	WORD $0x6e6cdea8 // fmul v8 v21 v12
+	FMOVQ F10, 176(R1)
+	ADD $904, R2, R5
+	VLD1R (R5), [V10.D2]
+	FMOVQ F11, 208(R1)
+	WORD $0x6e6adeab // fmul v11 v21 v10
+	FMOVQ F14, 224(R1)
+	ADD $920, R2, R5
+	VLD1R (R5), [V14.D2]
+	FMOVQ F3, 240(R1)
+	WORD $0x6e6edea3 // fmul v3 v21 v14
+	WORD $0x6e75deb5 // fmul v21 v21 v21
+	WORD $0x4efdd5b4 // fsub v20 v13 v29
+	WORD $0x4e66d610 // fadd v16 v16 v6
+	FMOVQ F24, 288(R1)
+	ADD $880, R2, R5
+	VLD1R (R5), [V24.D2]
+	WORD $0x4e78d508 // fadd v8 v8 v24
+	FMOVQ F26, 320(R1)
+	ADD $896, R2, R5
+	VLD1R (R5), [V26.D2]
+	WORD $0x4e7ad56b // fadd v11 v11 v26
+	FMOVQ F22, 336(R1)
+	ADD $912, R2, R5
+	VLD1R (R5), [V22.D2]
+	WORD $0x4e76d463 // fadd v3 v3 v22
+	FMOVQ F5, 352(R1)
+	WORD $0x6e75dea5 // fmul v5 v21 v21
+	WORD $0x4ef4d484 // fsub v4 v4 v20
+	VSHL $52, V13.D2, V13.D2
+	WORD $0x6e68dea8 // fmul v8 v21 v8
+	WORD $0x6eefe7d4 // fcmgt v20 v30 v15
+	VBSL V30.B16, V15.B16, V20.B16
+	WORD $0x6e63dea3 // fmul v3 v21 v3
+	ADD $1024, R2, R5
+	VLD1R (R5), [V21.D2]
+	WORD $0x6e75dcf5 // fmul v21 v7 v21
+	WORD $0x6e72dc9e // fmul v30 v4 v18
+	FMOVQ F7, 368(R1)
+	WORD $0x6e6cdc87 // fmul v7 v4 v12
+	WORD $0x4e70d508 // fadd v8 v8 v16
+	WORD $0x6e6adc90 // fmul v16 v4 v10
+	WORD $0x4e6bd463 // fadd v3 v3 v11
+	WORD $0x6e6edc8b // fmul v11 v4 v14
+	WORD $0x4e66d7de // fadd v30 v30 v6
+	WORD $0x4e78d4e7 // fadd v7 v7 v24
+	WORD $0x6e64dc84 // fmul v4 v4 v4
+	WORD $0x4e7ad610 // fadd v16 v16 v26
+	WORD $0x6e63dca3 // fmul v3 v5 v3
+	WORD $0x4e76d565 // fadd v5 v11 v22
+	WORD $0x4e7dd68b // fadd v11 v20 v29
+	WORD $0x4ef5d775 // fsub v21 v27 v21
+	WORD $0x6e67dc87 // fmul v7 v4 v7
+	WORD $0x6e64dc9b // fmul v27 v4 v4
+	WORD $0x4e68d463 // fadd v3 v3 v8
+	WORD $0x6e65dc84 // fmul v4 v4 v5
+	WORD $0x4efdd565 // fsub v5 v11 v29
+	VSHL $52, V11.D2, V8.D2
+	WORD $0x4e7ed4e7 // fadd v7 v7 v30
+	WORD $0x6e77deab // fmul v11 v21 v23
+	WORD $0x6e79dc63 // fmul v3 v3 v25
+	WORD $0x4e70d484 // fadd v4 v4 v16
+	WORD $0x4ee5d685 // fsub v5 v20 v5
+	ADD $1032, R2, R5
+	VLD1R (R5), [V16.D2]
+	WORD $0x6e70dc50 // fmul v16 v2 v16
+	ADD $1040, R2, R5
+	VLD1R (R5), [V20.D2]
+	WORD $0x6e74dc34 // fmul v20 v1 v20
+	WORD $0x6eebe535 // fcmgt v21 v9 v11
+	VBSL V11.B16, V9.B16, V21.B16
+	WORD $0x6e73dc63 // fmul v3 v3 v19
+	WORD $0x6e64df64 // fmul v4 v27 v4
+	WORD $0x6e72dcab // fmul v11 v5 v18
+	WORD $0x6e6cdcb3 // fmul v19 v5 v12
+	WORD $0x6e6adcb9 // fmul v25 v5 v10
+	WORD $0x6e6edcbb // fmul v27 v5 v14
+	WORD $0x6e65dca5 // fmul v5 v5 v5
+	WORD $0x4e67d484 // fadd v4 v4 v7
+	WORD $0x4e66d567 // fadd v7 v11 v6
+	WORD $0x4e78d66b // fadd v11 v19 v24
+	WORD $0x4e7ad733 // fadd v19 v25 v26
+	WORD $0x4e76d779 // fadd v25 v27 v22
+	WORD $0x6e65dcbb // fmul v27 v5 v5
+	WORD $0x6e6ddc84 // fmul v4 v4 v13
+	WORD $0x6eefe6ad // fcmgt v13 v21 v15
+	VBSL V21.B16, V15.B16, V13.B16
+	WORD $0x6e6bdcab // fmul v11 v5 v11
+	WORD $0x4e66d694 // fadd v20 v20 v6
+	WORD $0x6e79dca5 // fmul v5 v5 v25
+	ADD $1056, R2, R5
+	VLD1R (R5), [V21.D2]
+	WORD $0x6e75dc35 // fmul v21 v1 v21
+	WORD $0x6e7cdc84 // fmul v4 v4 v28
+	WORD $0x4e7dd5b9 // fadd v25 v13 v29
+	WORD $0x4e67d567 // fadd v7 v11 v7
+	ADD $1072, R2, R5
+	VLD1R (R5), [V11.D2]
+	WORD $0x6e6bdc2b // fmul v11 v1 v11
+	WORD $0x4e73d4a5 // fadd v5 v5 v19
+	ADD $1048, R2, R5
+	VLD1R (R5), [V19.D2]
+	WORD $0x4e73d6b3 // fadd v19 v21 v19
+	WORD $0x6e60dc80 // fmul v0 v4 v0
+	WORD $0x4efdd724 // fsub v4 v25 v29
+	VSHL $52, V25.D2, V21.D2
+	ADD $1064, R2, R5
+	VLD1R (R5), [V25.D2]
+	WORD $0x4e79d56b // fadd v11 v11 v25
+	WORD $0x6e65df65 // fmul v5 v27 v5
+	WORD $0x6e73de33 // fmul v19 v17 v19
+	WORD $0x4e60d460 // fadd v0 v3 v0
+	WORD $0x4ee4d5a3 // fsub v3 v13 v4
+	FMOVQ 352(R1), F4
+	ADD $1088, R2, R5
+	VLD1R (R5), [V13.D2]
+	WORD $0x6e6ddc8d // fmul v13 v4 v13
+	FMOVQ 336(R1), F25
+	WORD $0x6e6bdf2b // fmul v11 v25 v11
+	WORD $0x4e67d4a5 // fadd v5 v5 v7
+	WORD $0x4e74d667 // fadd v7 v19 v20
+	FMOVQ 320(R1), F19
+	ADD $1096, R2, R5
+	VLD1R (R5), [V20.D2]
+	WORD $0x6e74de74 // fmul v20 v19 v20
+	WORD $0x6e72dc7b // fmul v27 v3 v18
+	WORD $0x6e6cdc7c // fmul v28 v3 v12
+	WORD $0x6e6adc7e // fmul v30 v3 v10
+	WORD $0x6e68dca5 // fmul v5 v5 v8
+	WORD $0x6e6edc68 // fmul v8 v3 v14
+	WORD $0x6e63dc63 // fmul v3 v3 v3
+	WORD $0x4e66d77b // fadd v27 v27 v6
+	WORD $0x4e78d79c // fadd v28 v28 v24
+	WORD $0x4e7ad7de // fadd v30 v30 v26
+	FMOVQ 288(R1), F25
+	WORD $0x6e79dca5 // fmul v5 v5 v25
+	WORD $0x4e76d508 // fadd v8 v8 v22
+	WORD $0x6e63dc79 // fmul v25 v3 v3
+	WORD $0x4e67d567 // fadd v7 v11 v7
+	WORD $0x6e7cdc6b // fmul v11 v3 v28
+	WORD $0x6e77ddad // fmul v13 v13 v23
+	FMOVQ 80(R1), F28
+	ADD $1104, R2, R5
+	VLD1R (R5), [V1.D2]
+	WORD $0x6e61df81 // fmul v1 v28 v1
+	WORD $0x6e68dc63 // fmul v3 v3 v8
+	FMOVQ 368(R1), F8
+	ADD $1112, R2, R5
+	VLD1R (R5), [V28.D2]
+	WORD $0x6e7cdd1c // fmul v28 v8 v28
+	FMOVQ 240(R1), F8
+	WORD $0x6e68dc48 // fmul v8 v2 v8
+	WORD $0x4e7bd56b // fadd v11 v11 v27
+	WORD $0x6eede53b // fcmgt v27 v9 v13
+	VBSL V13.B16, V9.B16, V27.B16
+	ADD $1128, R2, R5
+	VLD1R (R5), [V13.D2]
+	WORD $0x6e6ddc4d // fmul v13 v2 v13
+	WORD $0x4e7ed463 // fadd v3 v3 v30
+	WORD $0x4efcd43c // fsub v28 v1 v28
+	ADD $1120, R2, R5
+	VLD1R (R5), [V30.D2]
+	WORD $0x6e7edd1e // fmul v30 v8 v30
+	WORD $0x6e77dc21 // fmul v1 v1 v23
+	FMOVQ F30, 288(R1)
+	WORD $0x6eefe77e // fcmgt v30 v27 v15
+	VBSL V27.B16, V15.B16, V30.B16
+	WORD $0x4e66d5ad // fadd v13 v13 v6
+	WORD $0x6e63df23 // fmul v3 v25 v3
+	WORD $0x6e77df99 // fmul v25 v28 v23
+	ADD $1136, R2, R5
+	VLD1R (R5), [V27.D2]
+	WORD $0x6e7bdd08 // fmul v8 v8 v27
+	WORD $0x6ee1e53b // fcmgt v27 v9 v1
+	VBSL V1.B16, V9.B16, V27.B16
+	WORD $0x4e7dd7c1 // fadd v1 v30 v29
+	WORD $0x6e6dddad // fmul v13 v13 v13
+	WORD $0x4e6bd463 // fadd v3 v3 v11
+	WORD $0x6ef9e52b // fcmgt v11 v9 v25
+	VBSL V25.B16, V9.B16, V11.B16
+	ADD $1144, R2, R5
+	VLD1R (R5), [V25.D2]
+	WORD $0x6e79dc59 // fmul v25 v2 v25
+	WORD $0x6eefe77c // fcmgt v28 v27 v15
+	VBSL V27.B16, V15.B16, V28.B16
+	WORD $0x4efdd43b // fsub v27 v1 v29
+	VSHL $52, V1.D2, V1.D2
+	WORD $0x6e75dc63 // fmul v3 v3 v21
+	WORD $0x6eefe575 // fcmgt v21 v11 v15
+	VBSL V11.B16, V15.B16, V21.B16
+	WORD $0x4e66d72b // fadd v11 v25 v6
+	WORD $0x4e7dd799 // fadd v25 v28 v29
+	WORD $0x4efbd7db // fsub v27 v30 v27
+	ADD $1152, R2, R5
+	VLD1R (R5), [V30.D2]
+	WORD $0x6e7edc9e // fmul v30 v4 v30
+	WORD $0x6e70dc63 // fmul v3 v3 v16
+	WORD $0x4e7dd6b0 // fadd v16 v21 v29
+	WORD $0x6e6bdd6b // fmul v11 v11 v11
+	FMOVQ F11, 384(R1)
+	WORD $0x4efdd72b // fsub v11 v25 v29
+	FMOVQ F8, 400(R1)
+	WORD $0x6e72df68 // fmul v8 v27 v18
+	FMOVQ F2, 480(R1)
+	WORD $0x6e6cdf62 // fmul v2 v27 v12
+	WORD $0x6e67dc63 // fmul v3 v3 v7
+	WORD $0x6e6adf67 // fmul v7 v27 v10
+	FMOVQ F13, 496(R1)
+	WORD $0x6e6edf6d // fmul v13 v27 v14
+	WORD $0x6e7bdf7b // fmul v27 v27 v27
+	WORD $0x4e66d508 // fadd v8 v8 v6
+	WORD $0x4e78d442 // fadd v2 v2 v24
+	WORD $0x4e63d4a3 // fadd v3 v5 v3
+	WORD $0x4e7ad4e5 // fadd v5 v7 v26
+	WORD $0x4e76d5a7 // fadd v7 v13 v22
+	WORD $0x6e7bdf6d // fmul v13 v27 v27
+	WORD $0x4efdd61d // fsub v29 v16 v29
+	WORD $0x6e62df62 // fmul v2 v27 v2
+	WORD $0x6e63dc00 // fmul v0 v0 v3
+	VSHL $52, V16.D2, V3.D2
+	WORD $0x6e67df67 // fmul v7 v27 v7
+	WORD $0x4eebd78b // fsub v11 v28 v11
+	WORD $0x4efdd6b0 // fsub v16 v21 v29
+	WORD $0x4e68d442 // fadd v2 v2 v8
+	ADD $1080, R2, R5
+	VLD1R (R5), [V8.D2]
+	WORD $0x6e68dc00 // fmul v0 v0 v8
+	VSHL $52, V25.D2, V8.D2
+	WORD $0x4e65d4e5 // fadd v5 v7 v5
+	WORD $0x6e72dd67 // fmul v7 v11 v18
+	WORD $0x6e72de15 // fmul v21 v16 v18
+	WORD $0x6e6cde19 // fmul v25 v16 v12
+	WORD $0x6e6ade1b // fmul v27 v16 v10
+	WORD $0x6e6ede1c // fmul v28 v16 v14
+	WORD $0x6e65dda5 // fmul v5 v13 v5
+	WORD $0x6e70de0d // fmul v13 v16 v16
+	WORD $0x4e66d6b0 // fadd v16 v21 v6
+	WORD $0x4e78d735 // fadd v21 v25 v24
+	WORD $0x4e7ad779 // fadd v25 v27 v26
+	WORD $0x4e76d79b // fadd v27 v28 v22
+	WORD $0x4e62d4a2 // fadd v2 v5 v2
+	WORD $0x6e6ddda5 // fmul v5 v13 v13
+	WORD $0x4e66d4e7 // fadd v7 v7 v6
+	WORD $0x6e75ddb5 // fmul v21 v13 v21
+	WORD $0x6e6cdd7c // fmul v28 v11 v12
+	WORD $0x6e7bddad // fmul v13 v13 v27
+	WORD $0x6e61dc41 // fmul v1 v2 v1
+	WORD $0x6e6add62 // fmul v2 v11 v10
+	WORD $0x6e6edd7b // fmul v27 v11 v14
+	WORD $0x4e70d6b0 // fadd v16 v21 v16
+	WORD $0x4e78d795 // fadd v21 v28 v24
+	WORD $0x4e79d5ad // fadd v13 v13 v25
+	WORD $0x6e74dc21 // fmul v1 v1 v20
+	WORD $0x4e7ad442 // fadd v2 v2 v26
+	WORD $0x4e76d774 // fadd v20 v27 v22
+	WORD $0x6e6bdd6b // fmul v11 v11 v11
+	WORD $0x6e77dfd9 // fmul v25 v30 v23
+	WORD $0x6e6ddca5 // fmul v5 v5 v13
+	WORD $0x4e61d400 // fadd v0 v0 v1
+	ADD $1160, R2, R5
+	VLD1R (R5), [V1.D2]
+	WORD $0x6e61de61 // fmul v1 v19 v1
+	ADD $1168, R2, R5
+	VLD1R (R5), [V13.D2]
+	WORD $0x6e6ddc8d // fmul v13 v4 v13
+	WORD $0x6e75dd75 // fmul v21 v11 v21
+	WORD $0x6e74dd74 // fmul v20 v11 v20
+	WORD $0x4e70d4a5 // fadd v5 v5 v16
+	WORD $0x6e6bdd6b // fmul v11 v11 v11
+	WORD $0x6ef9e530 // fcmgt v16 v9 v25
+	VBSL V25.B16, V9.B16, V16.B16
+	WORD $0x6e77ddad // fmul v13 v13 v23
+	WORD $0x4e67d6a7 // fadd v7 v21 v7
+	WORD $0x4e62d682 // fadd v2 v20 v2
+	WORD $0x6e63dca3 // fmul v3 v5 v3
+	FMOVQ 304(R1), F5
+	WORD $0x6e71dcb4 // fmul v20 v5 v17
+	WORD $0x6eefe615 // fcmgt v21 v16 v15
+	VBSL V16.B16, V15.B16, V21.B16
+	WORD $0x6eede530 // fcmgt v16 v9 v13
+	VBSL V13.B16, V9.B16, V16.B16
+	FMOVQ 336(R1), F13
+	WORD $0x6e6dddb9 // fmul v25 v13 v13
+	WORD $0x6e62dd62 // fmul v2 v11 v2
+	FMOVQ 288(R1), F11
+	WORD $0x6e6bdc63 // fmul v3 v3 v11
+	WORD $0x6e6dde8b // fmul v11 v20 v13
+	ADD $864, R2, R5
+	VLD1R (R5), [V27.D2]
+	WORD $0x4e7bd6bc // fadd v28 v21 v27
+	WORD $0x6eefe61d // fcmgt v29 v16 v15
+	VBSL V16.B16, V15.B16, V29.B16
+	FMOVQ 80(R1), F16
+	ADD $1192, R2, R5
+	VLD1R (R5), [V30.D2]
+	WORD $0x6e7ede1e // fmul v30 v16 v30
+	WORD $0x4e67d442 // fadd v2 v2 v7
+	FMOVQ 496(R1), F7
+	WORD $0x6e67fc63 // fdiv v3 v3 v7
+	WORD $0x6e79dd67 // fmul v7 v11 v25
+	WORD $0x4efbd78b // fsub v11 v28 v27
+	VSHL $52, V28.D2, V28.D2
+	FMOVQ F0, 288(R1)
+	WORD $0x4e7bd7a0 // fadd v0 v29 v27
+	WORD $0x6e68dc42 // fmul v2 v2 v8
+	FMOVQ 368(R1), F8
+	FMOVQ F25, 496(R1)
+	ADD $1200, R2, R5
+	VLD1R (R5), [V25.D2]
+	WORD $0x6e79dd19 // fmul v25 v8 v25
+	FMOVQ F20, 512(R1)
+	ADD $1176, R2, R5
+	VLD1R (R5), [V20.D2]
+	WORD $0x6e74dce7 // fmul v7 v7 v20
+	WORD $0x4eebd6ab // fsub v11 v21 v11
+	FMOVQ 480(R1), F20
+	ADD $1208, R2, R5
+	VLD1R (R5), [V21.D2]
+	WORD $0x6e75de95 // fmul v21 v20 v21
+	WORD $0x4efbd40d // fsub v13 v0 v27
+	FMOVQ F17, 528(R1)
+	FMOVQ 400(R1), F17
+	WORD $0x6e71dc42 // fmul v2 v2 v17
+	VSHL $52, V0.D2, V0.D2
+	WORD $0x4ef9d7d1 // fsub v17 v30 v25
+	WORD $0x6e72dd79 // fmul v25 v11 v18
+	WORD $0x6e6cdd7e // fmul v30 v11 v12
+	WORD $0x6e6add65 // fmul v5 v11 v10
+	FMOVQ 384(R1), F20
+	WORD $0x6e74fc42 // fdiv v2 v2 v20
+	WORD $0x6e6edd74 // fmul v20 v11 v14
+	WORD $0x6e6bdd6b // fmul v11 v11 v11
+	WORD $0x4e66d739 // fadd v25 v25 v6
+	WORD $0x4e78d7de // fadd v30 v30 v24
+	WORD $0x4e7ad4a5 // fadd v5 v5 v26
+	WORD $0x4eedd7ad // fsub v13 v29 v13
+	WORD $0x4e76d694 // fadd v20 v20 v22
+	WORD $0x6e6bdd7d // fmul v29 v11 v11
+	WORD $0x6e77de31 // fmul v17 v17 v23
+	WORD $0x6e7edd7e // fmul v30 v11 v30
+	ADD $1216, R2, R5
+	VLD1R (R5), [V16.D2]
+	WORD $0x6e70dc90 // fmul v16 v4 v16
+	FMOVQ F21, 384(R1)
+	WORD $0x6e72ddb5 // fmul v21 v13 v18
+	WORD $0x6e74dd6b // fmul v11 v11 v20
+	WORD $0x6e6cddb4 // fmul v20 v13 v12
+	WORD $0x6e6adda8 // fmul v8 v13 v10
+	WORD $0x4e79d7d9 // fadd v25 v30 v25
+	WORD $0x6e6eddbe // fmul v30 v13 v14
+	WORD $0x4e66d6b5 // fadd v21 v21 v6
+	WORD $0x4e65d565 // fadd v5 v11 v5
+	WORD $0x4e78d68b // fadd v11 v20 v24
+	WORD $0x4e7ad508 // fadd v8 v8 v26
+	WORD $0x6e6dddad // fmul v13 v13 v13
+	WORD $0x4e76d7d4 // fadd v20 v30 v22
+	WORD $0x6ef1e53e // fcmgt v30 v9 v17
+	VBSL V17.B16, V9.B16, V30.B16
+	WORD $0x6e65dfa5 // fmul v5 v29 v5
+	WORD $0x6e77de10 // fmul v16 v16 v23
+	ADD $1224, R2, R5
+	VLD1R (R5), [V17.D2]
+	WORD $0x6e71de71 // fmul v17 v19 v17
+	WORD $0x6e6bddab // fmul v11 v13 v11
+	WORD $0x6e74ddb4 // fmul v20 v13 v20
+	WORD $0x6e6dddad // fmul v13 v13 v13
+	WORD $0x4e79d4a5 // fadd v5 v5 v25
+	WORD $0x4e62d462 // fadd v2 v3 v2
+	WORD $0x6eefe7c3 // fcmgt v3 v30 v15
+	VBSL V30.B16, V15.B16, V3.B16
+	WORD $0x4e75d56b // fadd v11 v11 v21
+	WORD $0x4e68d688 // fadd v8 v20 v8
+	WORD $0x6ef0e534 // fcmgt v20 v9 v16
+	VBSL V16.B16, V9.B16, V20.B16
+	WORD $0x6e7cdca5 // fmul v5 v5 v28
+	ADD $1232, R2, R5
+	VLD1R (R5), [V16.D2]
+	WORD $0x6e70dc90 // fmul v16 v4 v16
+	WORD $0x4e7bd475 // fadd v21 v3 v27
+	ADD $1240, R2, R5
+	VLD1R (R5), [V25.D2]
+	WORD $0x6e79de79 // fmul v25 v19 v25
+	WORD $0x6e68dda8 // fmul v8 v13 v8
+	WORD $0x6eefe68d // fcmgt v13 v20 v15
+	VBSL V20.B16, V15.B16, V13.B16
+	WORD $0x6e61dca1 // fmul v1 v5 v1
+	WORD $0x6e77de05 // fmul v5 v16 v23
+	WORD $0x4efbd6b0 // fsub v16 v21 v27
+	VSHL $52, V21.D2, V20.D2
+	WORD $0x4e6bd508 // fadd v8 v8 v11
+	WORD $0x4e7bd5ab // fadd v11 v13 v27
+	WORD $0x4e61d441 // fadd v1 v2 v1
+	WORD $0x6ee5e522 // fcmgt v2 v9 v5
+	VBSL V5.B16, V9.B16, V2.B16
+	WORD $0x4ef0d463 // fsub v3 v3 v16
+	ADD $1248, R2, R5
+	VLD1R (R5), [V5.D2]
+	WORD $0x6e65dc85 // fmul v5 v4 v5
+	WORD $0x6e60dd00 // fmul v0 v8 v0
+	WORD $0x4efbd568 // fsub v8 v11 v27
+	VSHL $52, V11.D2, V11.D2
+	WORD $0x6eefe450 // fcmgt v16 v2 v15
+	VBSL V2.B16, V15.B16, V16.B16
+	WORD $0x6e72dc62 // fmul v2 v3 v18
+	WORD $0x6e6cdc75 // fmul v21 v3 v12
+	WORD $0x6e67dc00 // fmul v0 v0 v7
+	WORD $0x6e6adc67 // fmul v7 v3 v10
+	WORD $0x6e6edc7c // fmul v28 v3 v14
+	WORD $0x6e63dc63 // fmul v3 v3 v3
+	WORD $0x4e66d442 // fadd v2 v2 v6
+	WORD $0x4e78d6b5 // fadd v21 v21 v24
+	WORD $0x4e60d420 // fadd v0 v1 v0
+	WORD $0x4e7ad4e1 // fadd v1 v7 v26
+	WORD $0x4e76d787 // fadd v7 v28 v22
+	WORD $0x6e63dc7c // fmul v28 v3 v3
+	WORD $0x4ee8d5a8 // fsub v8 v13 v8
+	WORD $0x6e75dc6d // fmul v13 v3 v21
+	ADD $1184, R2, R5
+	VLD1R (R5), [V21.D2]
+	WORD $0x6e75dc00 // fmul v0 v0 v21
+	WORD $0x4e7bd615 // fadd v21 v16 v27
+	WORD $0x6e67dc63 // fmul v3 v3 v7
+	WORD $0x6e77dca5 // fmul v5 v5 v23
+	WORD $0x6e72dd07 // fmul v7 v8 v18
+	WORD $0x4e62d5a2 // fadd v2 v13 v2
+	WORD $0x6e6cdd0d // fmul v13 v8 v12
+	WORD $0x6e6add1d // fmul v29 v8 v10
+	WORD $0x4e61d461 // fadd v1 v3 v1
+	WORD $0x6e6edd03 // fmul v3 v8 v14
+	WORD $0x4e66d4e7 // fadd v7 v7 v6
+	WORD $0x6e68dd08 // fmul v8 v8 v8
+	WORD $0x4e78d5ad // fadd v13 v13 v24
+	WORD $0x4e7ad7bd // fadd v29 v29 v26
+	WORD $0x6e61df81 // fmul v1 v28 v1
+	WORD $0x4e76d463 // fadd v3 v3 v22
+	WORD $0x4efbd6bc // fsub v28 v21 v27
+	WORD $0x6e68dd1e // fmul v30 v8 v8
+	WORD $0x6e6ddd0d // fmul v13 v8 v13
+	VSHL $52, V21.D2, V21.D2
+	WORD $0x4e62d421 // fadd v1 v1 v2
+	WORD $0x6e63dd02 // fmul v2 v8 v3
+	WORD $0x4efcd603 // fsub v3 v16 v28
+	WORD $0x6ee5e528 // fcmgt v8 v9 v5
+	VBSL V5.B16, V9.B16, V8.B16
+	WORD $0x4e67d5a5 // fadd v5 v13 v7
+	FMOVQ 368(R1), F7
+	ADD $1256, R2, R5
+	VLD1R (R5), [V13.D2]
+	WORD $0x6e6ddced // fmul v13 v7 v13
+	WORD $0x6e74dc21 // fmul v1 v1 v20
+	WORD $0x4e7dd442 // fadd v2 v2 v29
+	WORD $0x6e72dc70 // fmul v16 v3 v18
+	WORD $0x6e6cdc74 // fmul v20 v3 v12
+	WORD $0x6e6adc7c // fmul v28 v3 v10
+	WORD $0x6e6edc7d // fmul v29 v3 v14
+	FMOVQ F0, 400(R1)
+	FMOVQ 384(R1), F0
+	WORD $0x6e60dc20 // fmul v0 v1 v0
+	WORD $0x6e62dfc1 // fmul v1 v30 v2
+	WORD $0x4e66d602 // fadd v2 v16 v6
+	WORD $0x4e78d690 // fadd v16 v20 v24
+	WORD $0x4e7ad794 // fadd v20 v28 v26
+	WORD $0x4e76d7bc // fadd v28 v29 v22
+	WORD $0x6e63dc63 // fmul v3 v3 v3
+	WORD $0x4e65d421 // fadd v1 v1 v5
+	WORD $0x6eefe505 // fcmgt v5 v8 v15
+	VBSL V8.B16, V15.B16, V5.B16
+	FMOVQ 80(R1), F8
+	ADD $1264, R2, R5
+	VLD1R (R5), [V29.D2]
+	WORD $0x6e7ddd1d // fmul v29 v8 v29
+	ADD $1272, R2, R5
+	VLD1R (R5), [V30.D2]
+	WORD $0x6e7edcfe // fmul v30 v7 v30
+	FMOVQ 480(R1), F7
+	ADD $1280, R2, R5
+	VLD1R (R5), [V8.D2]
+	WORD $0x6e68dce8 // fmul v8 v7 v8
+	WORD $0x6e70dc70 // fmul v16 v3 v16
+	WORD $0x6e6bdc21 // fmul v1 v1 v11
+	WORD $0x6e7cdc6b // fmul v11 v3 v28
+	WORD $0x6e63dc63 // fmul v3 v3 v3
+	WORD $0x4e7bd4bc // fadd v28 v5 v27
+	WORD $0x4efed7bd // fsub v29 v29 v30
+	WORD $0x4e62d602 // fadd v2 v16 v2
+	WORD $0x6e71dc21 // fmul v1 v1 v17
+	WORD $0x4e74d56b // fadd v11 v11 v20
+	FMOVQ 304(R1), F16
+	ADD $1288, R2, R5
+	VLD1R (R5), [V17.D2]
+	WORD $0x6e71de11 // fmul v17 v16 v17
+	WORD $0x4efbd794 // fsub v20 v28 v27
+	VSHL $52, V28.D2, V28.D2
+	WORD $0x6e77dfbd // fmul v29 v29 v23
+	WORD $0x4e61d400 // fadd v0 v0 v1
+	WORD $0x6e6bdc61 // fmul v1 v3 v11
+	WORD $0x4e66d623 // fadd v3 v17 v6
+	WORD $0x4ef4d4a5 // fsub v5 v5 v20
+	ADD $1304, R2, R5
+	VLD1R (R5), [V11.D2]
+	WORD $0x6e6bde11 // fmul v17 v16 v11
+	WORD $0x6efde534 // fcmgt v20 v9 v29
+	VBSL V29.B16, V9.B16, V20.B16
+	ADD $1320, R2, R5
+	VLD1R (R5), [V29.D2]
+	WORD $0x6e7dde1d // fmul v29 v16 v29
+	WORD $0x4e62d421 // fadd v1 v1 v2
+	ADD $1328, R2, R5
+	VLD1R (R5), [V2.D2]
+	WORD $0x6e62dc82 // fmul v2 v4 v2
+	WORD $0x6e72dcbe // fmul v30 v5 v18
+	WORD $0x6e6cdcab // fmul v11 v5 v12
+	WORD $0x6e6adca7 // fmul v7 v5 v10
+	FMOVQ F8, 384(R1)
+	WORD $0x6e6edca8 // fmul v8 v5 v14
+	WORD $0x6e75dc21 // fmul v1 v1 v21
+	WORD $0x6e65dca5 // fmul v5 v5 v5
+	WORD $0x4e66d7d5 // fadd v21 v30 v6
+	WORD $0x4e78d56b // fadd v11 v11 v24
+	WORD $0x4e7ad4e7 // fadd v7 v7 v26
+	WORD $0x4e76d508 // fadd v8 v8 v22
+	WORD $0x6e79dc21 // fmul v1 v1 v25
+	WORD $0x6e65dcb9 // fmul v25 v5 v5
+	WORD $0x6eefe69e // fcmgt v30 v20 v15
+	VBSL V20.B16, V15.B16, V30.B16
+	WORD $0x6e6bdcab // fmul v11 v5 v11
+	ADD $1296, R2, R5
+	VLD1R (R5), [V20.D2]
+	WORD $0x4e74d631 // fadd v17 v17 v20
+	WORD $0x6e68dca5 // fmul v5 v5 v8
+	WORD $0x4e61d400 // fadd v0 v0 v1
+	ADD $1312, R2, R5
+	VLD1R (R5), [V1.D2]
+	WORD $0x4e61d7a1 // fadd v1 v29 v1
+	WORD $0x4e7bd7c8 // fadd v8 v30 v27
+	WORD $0x4e75d56b // fadd v11 v11 v21
+	FMOVQ 528(R1), F20
+	WORD $0x6e71de91 // fmul v17 v20 v17
+	WORD $0x4e67d4a5 // fadd v5 v5 v7
+	WORD $0x6e77dc42 // fmul v2 v2 v23
+	FMOVQ 336(R1), F7
+	WORD $0x6e61dce1 // fmul v1 v7 v1
+	WORD $0x4efbd515 // fsub v21 v8 v27
+	VSHL $52, V8.D2, V8.D2
+	WORD $0x4e63d623 // fadd v3 v17 v3
+	WORD $0x6e65df25 // fmul v5 v25 v5
+	WORD $0x6ee2e531 // fcmgt v17 v9 v2
+	VBSL V2.B16, V9.B16, V17.B16
+	ADD $1336, R2, R5
+	VLD1R (R5), [V2.D2]
+	WORD $0x6e62de62 // fmul v2 v19 v2
+	WORD $0x4ef5d7d5 // fsub v21 v30 v21
+	ADD $1344, R2, R5
+	VLD1R (R5), [V25.D2]
+	WORD $0x6e79dc99 // fmul v25 v4 v25
+	WORD $0x4e63d421 // fadd v1 v1 v3
+	WORD $0x4e6bd4a3 // fadd v3 v5 v11
+	WORD $0x6eefe625 // fcmgt v5 v17 v15
+	VBSL V17.B16, V15.B16, V5.B16
+	FMOVQ 0(R1), F11
+	WORD $0x6e70dd71 // fmul v17 v11 v16
+	WORD $0x6e72debd // fmul v29 v21 v18
+	WORD $0x6e6cdebe // fmul v30 v21 v12
+	WORD $0x6e6adeb4 // fmul v20 v21 v10
+	WORD $0x6e7cdc63 // fmul v3 v3 v28
+	WORD $0x6e6edebc // fmul v28 v21 v14
+	WORD $0x6e75deb5 // fmul v21 v21 v21
+	WORD $0x4e66d7bd // fadd v29 v29 v6
+	WORD $0x4e78d7de // fadd v30 v30 v24
+	WORD $0x4e7ad694 // fadd v20 v20 v26
+	WORD $0x6e6ddc63 // fmul v3 v3 v13
+	WORD $0x4e76d78d // fadd v13 v28 v22
+	WORD $0x6e75debc // fmul v28 v21 v21
+	WORD $0x4e7bd4b0 // fadd v16 v5 v27
+	WORD $0x6e7edebe // fmul v30 v21 v30
+	WORD $0x6e77df39 // fmul v25 v25 v23
+	WORD $0x4e63d400 // fadd v0 v0 v3
+	WORD $0x6e6ddea3 // fmul v3 v21 v13
+	ADD $1352, R2, R5
+	VLD1R (R5), [V13.D2]
+	WORD $0x6e6dde2d // fmul v13 v17 v13
+	WORD $0x4efbd611 // fsub v17 v16 v27
+	WORD $0x4e7dd7d5 // fadd v21 v30 v29
+	VSHL $52, V16.D2, V16.D2
+	WORD $0x6ef9e53d // fcmgt v29 v9 v25
+	VBSL V25.B16, V9.B16, V29.B16
+	WORD $0x4e74d463 // fadd v3 v3 v20
+	ADD $1360, R2, R5
+	VLD1R (R5), [V20.D2]
+	WORD $0x6e74dc94 // fmul v20 v4 v20
+	WORD $0x4ef1d4a5 // fsub v5 v5 v17
+	ADD $1368, R2, R5
+	VLD1R (R5), [V17.D2]
+	WORD $0x6e71de71 // fmul v17 v19 v17
+	ADD $1376, R2, R5
+	VLD1R (R5), [V25.D2]
+	WORD $0x6e79dc99 // fmul v25 v4 v25
+	WORD $0x6eefe7be // fcmgt v30 v29 v15
+	VBSL V29.B16, V15.B16, V30.B16
+	WORD $0x6e63df83 // fmul v3 v28 v3
+	WORD $0x6e77de94 // fmul v20 v20 v23
+	WORD $0x6e72dcbc // fmul v28 v5 v18
+	WORD $0x6e6cdcbd // fmul v29 v5 v12
+	FMOVQ F0, 544(R1)
+	WORD $0x6e6adca0 // fmul v0 v5 v10
+	WORD $0x6e6edca7 // fmul v7 v5 v14
+	WORD $0x4e75d463 // fadd v3 v3 v21
+	WORD $0x6e65dca5 // fmul v5 v5 v5
+	WORD $0x4e66d795 // fadd v21 v28 v6
+	WORD $0x4e78d7bc // fadd v28 v29 v24
+	WORD $0x4e7ad400 // fadd v0 v0 v26
+	WORD $0x4e76d4e7 // fadd v7 v7 v22
+	WORD $0x6e68dc63 // fmul v3 v3 v8
+	WORD $0x6e65dca8 // fmul v8 v5 v5
+	WORD $0x4e7bd7dd // fadd v29 v30 v27
+	WORD $0x6e7cdcbc // fmul v28 v5 v28
+	WORD $0x6ef4e52b // fcmgt v11 v9 v20
+	VBSL V20.B16, V9.B16, V11.B16
+	WORD $0x6e67dca5 // fmul v5 v5 v7
+	FMOVQ 384(R1), F7
+	WORD $0x6e67dc63 // fmul v3 v3 v7
+	WORD $0x6e77df27 // fmul v7 v25 v23
+	WORD $0x4efbd7b4 // fsub v20 v29 v27
+	WORD $0x4e75d795 // fadd v21 v28 v21
+	VSHL $52, V29.D2, V25.D2
+	WORD $0x4e60d4a0 // fadd v0 v5 v0
+	WORD $0x6e61dc61 // fmul v1 v3 v1
+	WORD $0x6eefe563 // fcmgt v3 v11 v15
+	VBSL V11.B16, V15.B16, V3.B16
+	WORD $0x4ef4d7c5 // fsub v5 v30 v20
+	WORD $0x6ee7e52b // fcmgt v11 v9 v7
+	VBSL V7.B16, V9.B16, V11.B16
+	FMOVQ 480(R1), F7
+	ADD $1384, R2, R5
+	VLD1R (R5), [V20.D2]
+	WORD $0x6e74dcf4 // fmul v20 v7 v20
+	WORD $0x6e60dd00 // fmul v0 v8 v0
+	ADD $1392, R2, R5
+	VLD1R (R5), [V8.D2]
+	WORD $0x6e68dc88 // fmul v8 v4 v8
+	WORD $0x4e7bd47c // fadd v28 v3 v27
+	WORD $0x6e72dcbd // fmul v29 v5 v18
+	WORD $0x6e6cdcbe // fmul v30 v5 v12
+	WORD $0x6e6adca7 // fmul v7 v5 v10
+	WORD $0x4e75d400 // fadd v0 v0 v21
+	WORD $0x6e6edcb5 // fmul v21 v5 v14
+	WORD $0x6e65dca5 // fmul v5 v5 v5
+	WORD $0x4e66d7bd // fadd v29 v29 v6
+	WORD $0x4e78d7de // fadd v30 v30 v24
+	WORD $0x4e7ad4e7 // fadd v7 v7 v26
+	WORD $0x6e70dc00 // fmul v0 v0 v16
+	WORD $0x4e76d6b0 // fadd v16 v21 v22
+	WORD $0x6e65dcb5 // fmul v21 v5 v5
+	FMOVQ F20, 384(R1)
+	WORD $0x4efbd794 // fsub v20 v28 v27
+	WORD $0x6e7edcbe // fmul v30 v5 v30
+	VSHL $52, V28.D2, V28.D2
+	WORD $0x6e62dc00 // fmul v0 v0 v2
+	WORD $0x6e70dca2 // fmul v2 v5 v16
+	WORD $0x6eefe565 // fcmgt v5 v11 v15
+	VBSL V11.B16, V15.B16, V5.B16
+	WORD $0x4ef4d463 // fsub v3 v3 v20
+	WORD $0x4e7dd7cb // fadd v11 v30 v29
+	WORD $0x6e77dd08 // fmul v8 v8 v23
+	WORD $0x4e60d420 // fadd v0 v1 v0
+	WORD $0x4e67d441 // fadd v1 v2 v7
+	WORD $0x4e7bd4a2 // fadd v2 v5 v27
+	WORD $0x6e72dc67 // fmul v7 v3 v18
+	WORD $0x6e6cdc70 // fmul v16 v3 v12
+	WORD $0x6e6adc74 // fmul v20 v3 v10
+	WORD $0x6e6edc7d // fmul v29 v3 v14
+	WORD $0x6e61dea1 // fmul v1 v21 v1
+	WORD $0x6e63dc63 // fmul v3 v3 v3
+	WORD $0x4e66d4e7 // fadd v7 v7 v6
+	WORD $0x4e78d610 // fadd v16 v16 v24
+	WORD $0x4e7ad694 // fadd v20 v20 v26
+	WORD $0x4e76d7b5 // fadd v21 v29 v22
+	WORD $0x4e6bd421 // fadd v1 v1 v11
+	WORD $0x6e63dc6b // fmul v11 v3 v3
+	WORD $0x4efbd45d // fsub v29 v2 v27
+	WORD $0x6e70dc70 // fmul v16 v3 v16
+	VSHL $52, V2.D2, V2.D2
+	WORD $0x6e75dc63 // fmul v3 v3 v21
+	WORD $0x6e79dc21 // fmul v1 v1 v25
+	WORD $0x6ee8e535 // fcmgt v21 v9 v8
+	VBSL V8.B16, V9.B16, V21.B16
+	WORD $0x4efdd4a5 // fsub v5 v5 v29
+	WORD $0x4e67d607 // fadd v7 v16 v7
+	ADD $1408, R2, R5
+	VLD1R (R5), [V8.D2]
+	WORD $0x6e68dc88 // fmul v8 v4 v8
+	WORD $0x4e74d463 // fadd v3 v3 v20
+	WORD $0x6e6ddc21 // fmul v1 v1 v13
+	WORD $0x6eefe6ad // fcmgt v13 v21 v15
+	VBSL V21.B16, V15.B16, V13.B16
+	WORD $0x6e72dcb0 // fmul v16 v5 v18
+	WORD $0x6e6cdcb4 // fmul v20 v5 v12
+	WORD $0x6e6adcb5 // fmul v21 v5 v10
+	WORD $0x6e63dd63 // fmul v3 v11 v3
+	WORD $0x6e6edcab // fmul v11 v5 v14
+	WORD $0x6e65dca5 // fmul v5 v5 v5
+	WORD $0x4e66d610 // fadd v16 v16 v6
+	WORD $0x4e78d694 // fadd v20 v20 v24
+	WORD $0x4e7ad6b5 // fadd v21 v21 v26
+	WORD $0x4e67d463 // fadd v3 v3 v7
+	WORD $0x4e76d567 // fadd v7 v11 v22
+	WORD $0x6e65dcab // fmul v11 v5 v5
+	WORD $0x4e61d400 // fadd v0 v0 v1
+	WORD $0x6e74dca1 // fmul v1 v5 v20
+	WORD $0x4e7bd5b4 // fadd v20 v13 v27
+	WORD $0x6e7cdc63 // fmul v3 v3 v28
+	WORD $0x6e67dca5 // fmul v5 v5 v7
+	WORD $0x6e77dd07 // fmul v7 v8 v23
+	ADD $1416, R2, R5
+	VLD1R (R5), [V8.D2]
+	WORD $0x6e68de68 // fmul v8 v19 v8
+	WORD $0x4e70d421 // fadd v1 v1 v16
+	WORD $0x4efbd690 // fsub v16 v20 v27
+	WORD $0x6e71dc63 // fmul v3 v3 v17
+	WORD $0x4e75d4a5 // fadd v5 v5 v21
+	VSHL $52, V20.D2, V17.D2
+	WORD $0x6ee7e534 // fcmgt v20 v9 v7
+	VBSL V7.B16, V9.B16, V20.B16
+	ADD $1424, R2, R5
+	VLD1R (R5), [V7.D2]
+	WORD $0x6e67dc87 // fmul v7 v4 v7
+	WORD $0x4ef0d5ad // fsub v13 v13 v16
+	WORD $0x4e63d400 // fadd v0 v0 v3
+	WORD $0x6e65dd63 // fmul v3 v11 v5
+	ADD $1432, R2, R5
 	VLD1R (R5), [V5.D2]
 	WORD $0x6e65de65 // fmul v5 v19 v5
-	WORD $0x6e6adf08 // fmul v8 v24 v10
-	WORD $0x6e75dd8a // fmul v10 v12 v21
-	WORD $0x4e62d60c // fadd v12 v16 v2
-	WORD $0x6eede6f0 // fcmgt v16 v23 v13
-	VBSL V23.B16, V13.B16, V16.B16
-	FMOVQ 240(R1), F19
-	WORD $0x4ef3d484 // fsub v4 v4 v19
-	FMOVQ 96(R1), F19
-	WORD $0x6e72de73 // fmul v19 v19 v18
-	WORD $0x4e69d508 // fadd v8 v8 v9
-	ADD $8, R2, R5
-	VLD1R (R5), [V9.D2]
-	WORD $0x6e69de49 // fmul v9 v18 v9
-	WORD $0x4ee2d592 // fsub v18 v12 v2
-	VUSHR $1, V12.D2, V21.D2
-	WORD $0x4ef0d5b7 // fsub v23 v13 v16
-	VSHL $52, V21.D2, V24.D2
-	WORD $0x4e68d548 // fadd v8 v10 v8
-	WORD $0x6ef5858a // sub v10 v12 v21
-	WORD $0x6e67de4c // fmul v12 v18 v7
-	WORD $0x6e7dde52 // fmul v18 v18 v29
-	VSHL $52, V10.D2, V10.D2
-	WORD $0x6e77dca5 // fmul v5 v5 v23
-	WORD $0x6e71dd08 // fmul v8 v8 v17
-	WORD $0x6e70dc84 // fmul v4 v4 v16
-	WORD $0x4eecd74c // fsub v12 v26 v12
-	FMOVQ 272(R1), F16
-	WORD $0x6e69de09 // fmul v9 v16 v9
-	FMOVQ 176(R1), F16
-	ADD $1808, R2, R5
+	WORD $0x6eefe68b // fcmgt v11 v20 v15
+	VBSL V20.B16, V15.B16, V11.B16
+	WORD $0x6e77dce7 // fmul v7 v7 v23
+	WORD $0x6e72ddb0 // fmul v16 v13 v18
+	WORD $0x6e6cddb4 // fmul v20 v13 v12
+	WORD $0x4e61d461 // fadd v1 v3 v1
+	WORD $0x6e6adda3 // fmul v3 v13 v10
+	WORD $0x6e6eddb5 // fmul v21 v13 v14
+	WORD $0x6e6dddad // fmul v13 v13 v13
+	WORD $0x4e66d610 // fadd v16 v16 v6
+	WORD $0x4e78d694 // fadd v20 v20 v24
+	WORD $0x6e62dc21 // fmul v1 v1 v2
+	WORD $0x4e7ad462 // fadd v2 v3 v26
+	WORD $0x4e76d6a3 // fadd v3 v21 v22
+	WORD $0x6e6dddb5 // fmul v21 v13 v13
+	WORD $0x4e7bd579 // fadd v25 v11 v27
+	WORD $0x6e74ddb4 // fmul v20 v13 v20
+	FMOVQ 384(R1), F28
+	WORD $0x6e7cdc21 // fmul v1 v1 v28
+	WORD $0x6ee7e53c // fcmgt v28 v9 v7
+	VBSL V7.B16, V9.B16, V28.B16
+	WORD $0x6e63dda3 // fmul v3 v13 v3
+	ADD $1440, R2, R5
+	VLD1R (R5), [V7.D2]
+	WORD $0x6e67dc87 // fmul v7 v4 v7
+	WORD $0x4efbd72d // fsub v13 v25 v27
+	WORD $0x4e70d690 // fadd v16 v20 v16
+	WORD $0x4e61d400 // fadd v0 v0 v1
+	VSHL $52, V25.D2, V1.D2
+	WORD $0x4e62d462 // fadd v2 v3 v2
+	WORD $0x6eefe783 // fcmgt v3 v28 v15
+	VBSL V28.B16, V15.B16, V3.B16
+	WORD $0x4eedd56b // fsub v11 v11 v13
+	WORD $0x6e77dce7 // fmul v7 v7 v23
+	FMOVQ 0(R1), F13
+	FMOVQ 336(R1), F20
+	WORD $0x6e74ddad // fmul v13 v13 v20
+	ADD $1456, R2, R5
+	VLD1R (R5), [V25.D2]
+	WORD $0x6e79dc99 // fmul v25 v4 v25
+	WORD $0x6e62dea2 // fmul v2 v21 v2
+	WORD $0x4e7bd475 // fadd v21 v3 v27
+	WORD $0x6e72dd7c // fmul v28 v11 v18
+	WORD $0x6e6cdd7d // fmul v29 v11 v12
+	WORD $0x6e6add7e // fmul v30 v11 v10
+	WORD $0x6e6edd74 // fmul v20 v11 v14
+	WORD $0x4e70d442 // fadd v2 v2 v16
+	WORD $0x6e6bdd6b // fmul v11 v11 v11
+	WORD $0x4e66d790 // fadd v16 v28 v6
+	WORD $0x4e78d7bc // fadd v28 v29 v24
+	WORD $0x4e7ad7dd // fadd v29 v30 v26
+	WORD $0x4e76d694 // fadd v20 v20 v22
+	WORD $0x6e71dc42 // fmul v2 v2 v17
+	WORD $0x6e6bdd71 // fmul v17 v11 v11
+	WORD $0x4efbd6be // fsub v30 v21 v27
+	WORD $0x6e7cdd7c // fmul v28 v11 v28
+	VSHL $52, V21.D2, V21.D2
+	WORD $0x6e74dd6b // fmul v11 v11 v20
+	ADD $1400, R2, R5
+	VLD1R (R5), [V20.D2]
+	WORD $0x6e74dc42 // fmul v2 v2 v20
+	WORD $0x6ee7e534 // fcmgt v20 v9 v7
+	VBSL V7.B16, V9.B16, V20.B16
+	WORD $0x4efed463 // fsub v3 v3 v30
+	WORD $0x4e70d787 // fadd v7 v28 v16
+	ADD $1448, R2, R5
+	VLD1R (R5), [V16.D2]
+	WORD $0x6e70ddb0 // fmul v16 v13 v16
+	WORD $0x4e7dd56b // fadd v11 v11 v29
+	WORD $0x4e66d442 // fadd v2 v2 v6
+	WORD $0x6eefe69c // fcmgt v28 v20 v15
+	VBSL V20.B16, V15.B16, V28.B16
+	WORD $0x6e72dc74 // fmul v20 v3 v18
+	WORD $0x6e6cdc7d // fmul v29 v3 v12
+	WORD $0x6e6adc7e // fmul v30 v3 v10
+	WORD $0x6e6bde2b // fmul v11 v17 v11
+	WORD $0x6e62fc00 // fdiv v0 v0 v2
+	WORD $0x6e6edc62 // fmul v2 v3 v14
+	WORD $0x4e66d691 // fadd v17 v20 v6
+	WORD $0x4e78d7b4 // fadd v20 v29 v24
+	WORD $0x4e7ad7dd // fadd v29 v30 v26
+	WORD $0x4e67d567 // fadd v7 v11 v7
+	WORD $0x6e63dc63 // fmul v3 v3 v3
+	WORD $0x4e76d442 // fadd v2 v2 v22
+	WORD $0x4e7bd78b // fadd v11 v28 v27
+	WORD $0x6e77df39 // fmul v25 v25 v23
+	ADD $1464, R2, R5
+	VLD1R (R5), [V30.D2]
+	WORD $0x6e7ede7e // fmul v30 v19 v30
+	WORD $0x6e61dce1 // fmul v1 v7 v1
+	WORD $0x6e74dc67 // fmul v7 v3 v20
+	WORD $0x6e62dc62 // fmul v2 v3 v2
+	WORD $0x6e63dc63 // fmul v3 v3 v3
+	WORD $0x4efbd574 // fsub v20 v11 v27
+	VSHL $52, V11.D2, V11.D2
+	WORD $0x6e68dc21 // fmul v1 v1 v8
+	WORD $0x4e71d4e7 // fadd v7 v7 v17
+	WORD $0x4e7dd442 // fadd v2 v2 v29
+	WORD $0x6ef9e528 // fcmgt v8 v9 v25
+	VBSL V25.B16, V9.B16, V8.B16
+	WORD $0x4ef4d791 // fsub v17 v28 v20
+	ADD $1472, R2, R5
+	VLD1R (R5), [V20.D2]
+	WORD $0x6e74dc94 // fmul v20 v4 v20
+	ADD $1480, R2, R5
+	VLD1R (R5), [V25.D2]
+	WORD $0x6e79de79 // fmul v25 v19 v25
+	ADD $1488, R2, R5
+	VLD1R (R5), [V28.D2]
+	WORD $0x6e7cdc9c // fmul v28 v4 v28
+	WORD $0x6e62dc62 // fmul v2 v3 v2
+	WORD $0x6eefe503 // fcmgt v3 v8 v15
+	VBSL V8.B16, V15.B16, V3.B16
+	WORD $0x6e72de28 // fmul v8 v17 v18
+	WORD $0x6e6cde3d // fmul v29 v17 v12
+	WORD $0x6e6ade33 // fmul v19 v17 v10
+	FMOVQ F0, 0(R1)
+	WORD $0x6e6ede20 // fmul v0 v17 v14
+	WORD $0x4e67d442 // fadd v2 v2 v7
+	WORD $0x6e71de27 // fmul v7 v17 v17
+	WORD $0x4e66d508 // fadd v8 v8 v6
+	WORD $0x4e78d7b1 // fadd v17 v29 v24
+	WORD $0x4e7ad673 // fadd v19 v19 v26
+	WORD $0x4e76d400 // fadd v0 v0 v22
+	WORD $0x6e75dc42 // fmul v2 v2 v21
+	WORD $0x6e67dcf5 // fmul v21 v7 v7
+	WORD $0x4e7bd47d // fadd v29 v3 v27
+	WORD $0x6e71dcf1 // fmul v17 v7 v17
+	WORD $0x6e77de94 // fmul v20 v20 v23
+	WORD $0x6e60dce0 // fmul v0 v7 v0
+	WORD $0x6e65dc42 // fmul v2 v2 v5
+	WORD $0x6e77df85 // fmul v5 v28 v23
+	WORD $0x4efbd7a7 // fsub v7 v29 v27
+	WORD $0x4e68d628 // fadd v8 v17 v8
+	VSHL $52, V29.D2, V17.D2
+	WORD $0x4e73d400 // fadd v0 v0 v19
+	WORD $0x6ef4e533 // fcmgt v19 v9 v20
+	VBSL V20.B16, V9.B16, V19.B16
+	WORD $0x6ee5e534 // fcmgt v20 v9 v5
+	VBSL V5.B16, V9.B16, V20.B16
+	WORD $0x4ee7d463 // fsub v3 v3 v7
+	ADD $1496, R2, R5
+	VLD1R (R5), [V5.D2]
+	WORD $0x6e65dc85 // fmul v5 v4 v5
+	WORD $0x4e62d421 // fadd v1 v1 v2
+	WORD $0x6e60dea0 // fmul v0 v21 v0
+	WORD $0x6eefe662 // fcmgt v2 v19 v15
+	VBSL V19.B16, V15.B16, V2.B16
+	WORD $0x6eefe687 // fcmgt v7 v20 v15
+	VBSL V20.B16, V15.B16, V7.B16
+	WORD $0x6e72dc73 // fmul v19 v3 v18
+	WORD $0x6e6cdc74 // fmul v20 v3 v12
+	WORD $0x6e6adc75 // fmul v21 v3 v10
+	WORD $0x4e68d400 // fadd v0 v0 v8
+	WORD $0x6e6edc68 // fmul v8 v3 v14
+	WORD $0x6e63dc63 // fmul v3 v3 v3
+	WORD $0x4e66d673 // fadd v19 v19 v6
+	WORD $0x4e78d694 // fadd v20 v20 v24
+	WORD $0x4e7ad6b5 // fadd v21 v21 v26
+	WORD $0x6e6bdc00 // fmul v0 v0 v11
+	WORD $0x4e76d508 // fadd v8 v8 v22
+	WORD $0x6e63dc6b // fmul v11 v3 v3
+	WORD $0x4e7bd45c // fadd v28 v2 v27
+	WORD $0x6e74dc74 // fmul v20 v3 v20
+	WORD $0x4e7bd4fd // fadd v29 v7 v27
+	WORD $0x6e70dc00 // fmul v0 v0 v16
+	WORD $0x6e68dc63 // fmul v3 v3 v8
+	ADD $1504, R2, R5
+	VLD1R (R5), [V8.D2]
+	WORD $0x6e68dc88 // fmul v8 v4 v8
+	WORD $0x4efbd790 // fsub v16 v28 v27
+	WORD $0x4e73d693 // fadd v19 v20 v19
+	VSHL $52, V28.D2, V20.D2
+	WORD $0x4efbd7bc // fsub v28 v29 v27
+	WORD $0x4e75d463 // fadd v3 v3 v21
+	VSHL $52, V29.D2, V21.D2
+	WORD $0x4ef0d442 // fsub v2 v2 v16
+	WORD $0x4e60d420 // fadd v0 v1 v0
+	WORD $0x6e77dd01 // fmul v1 v8 v23
+	WORD $0x4efcd4e7 // fsub v7 v7 v28
+	WORD $0x6e63dd63 // fmul v3 v11 v3
+	ADD $1512, R2, R5
+	VLD1R (R5), [V8.D2]
+	FMOVQ 512(R1), F11
+	WORD $0x6ee8e570 // fcmgt v16 v11 v8
+	VBSL V11.B16, V8.B16, V16.B16
+	WORD $0x6e72dc48 // fmul v8 v2 v18
+	WORD $0x6e6cdc5c // fmul v28 v2 v12
+	WORD $0x6e6adc5d // fmul v29 v2 v10
+	WORD $0x6e6edc4b // fmul v11 v2 v14
+	WORD $0x4e73d463 // fadd v3 v3 v19
+	WORD $0x6e62dc42 // fmul v2 v2 v2
+	WORD $0x4e66d508 // fadd v8 v8 v6
+	WORD $0x4e78d793 // fadd v19 v28 v24
+	WORD $0x4e7ad7bc // fadd v28 v29 v26
+	WORD $0x4e76d56b // fadd v11 v11 v22
+	WORD $0x6e71dc63 // fmul v3 v3 v17
+	WORD $0x6e62dc51 // fmul v17 v2 v2
+	WORD $0x6e72dcfd // fmul v29 v7 v18
+	WORD $0x6e73dc53 // fmul v19 v2 v19
+	FMOVQ F13, 384(R1)
+	WORD $0x6e6cdced // fmul v13 v7 v12
+	WORD $0x6e6bdc42 // fmul v2 v2 v11
+	WORD $0x6e7edc63 // fmul v3 v3 v30
+	WORD $0x6e6adceb // fmul v11 v7 v10
+	WORD $0x4e66d7bd // fadd v29 v29 v6
+	WORD $0x4e68d668 // fadd v8 v19 v8
+	WORD $0x4e78d5ad // fadd v13 v13 v24
+	WORD $0x4e7cd442 // fadd v2 v2 v28
+	WORD $0x6e6edcf3 // fmul v19 v7 v14
+	WORD $0x4e7ad56b // fadd v11 v11 v26
+	WORD $0x6e67dce7 // fmul v7 v7 v7
+	WORD $0x4e63d400 // fadd v0 v0 v3
+	WORD $0x6ee1e523 // fcmgt v3 v9 v1
+	VBSL V1.B16, V9.B16, V3.B16
+	WORD $0x6e62de21 // fmul v1 v17 v2
+	WORD $0x4e76d662 // fadd v2 v19 v22
+	ADD $1520, R2, R5
 	VLD1R (R5), [V17.D2]
-	WORD $0x6e71de10 // fmul v16 v16 v17
-	WORD $0x6e66dcb1 // fmul v17 v5 v6
-	WORD $0x4eeed508 // fsub v8 v8 v14
-	WORD $0x4e65d484 // fadd v4 v4 v5
-	WORD $0x4ef2d585 // fsub v5 v12 v18
-	FMOVQ 16(R1), F14
-	FMOVQ 112(R1), F21
-	WORD $0x6e75ddce // fmul v14 v14 v21
+	WORD $0x6e71de11 // fmul v17 v16 v17
+	WORD $0x6e6ddced // fmul v13 v7 v13
+	WORD $0x6e67dcf3 // fmul v19 v7 v7
+	WORD $0x6eefe47c // fcmgt v28 v3 v15
+	VBSL V3.B16, V15.B16, V28.B16
+	WORD $0x4e68d421 // fadd v1 v1 v8
+	WORD $0x6e62dce2 // fmul v2 v7 v2
+	WORD $0x4e66d623 // fadd v3 v17 v6
+	WORD $0x4e7dd5a7 // fadd v7 v13 v29
+	ADD $1536, R2, R5
+	VLD1R (R5), [V8.D2]
+	WORD $0x6e68de08 // fmul v8 v16 v8
+	WORD $0x4e7bd78d // fadd v13 v28 v27
+	WORD $0x6e74dc21 // fmul v1 v1 v20
+	WORD $0x4e6bd442 // fadd v2 v2 v11
+	WORD $0x6e70de0b // fmul v11 v16 v16
+	FMOVQ 480(R1), F16
+	ADD $1552, R2, R5
+	VLD1R (R5), [V17.D2]
+	WORD $0x6e71de11 // fmul v17 v16 v17
+	ADD $1528, R2, R5
+	VLD1R (R5), [V20.D2]
+	WORD $0x4e74d508 // fadd v8 v8 v20
+	WORD $0x4efbd5b4 // fsub v20 v13 v27
+	WORD $0x6e79dc21 // fmul v1 v1 v25
+	WORD $0x6e62de62 // fmul v2 v19 v2
+	VSHL $52, V13.D2, V13.D2
+	ADD $1560, R2, R5
+	VLD1R (R5), [V19.D2]
+	WORD $0x6e73dc93 // fmul v19 v4 v19
+	WORD $0x6e68dd68 // fmul v8 v11 v8
+	WORD $0x4ef4d78b // fsub v11 v28 v20
+	WORD $0x4e61d400 // fadd v0 v0 v1
+	WORD $0x4e67d441 // fadd v1 v2 v7
+	FMOVQ 304(R1), F2
+	FMOVQ 496(R1), F7
+	WORD $0x6e67dc42 // fmul v2 v2 v7
+	WORD $0x6e77de73 // fmul v19 v19 v23
+	WORD $0x4e63d503 // fadd v3 v8 v3
+	WORD $0x6e72dd68 // fmul v8 v11 v18
+	WORD $0x6e6cdd74 // fmul v20 v11 v12
+	WORD $0x6e75dc21 // fmul v1 v1 v21
+	WORD $0x6e6add75 // fmul v21 v11 v10
+	WORD $0x6e6edd79 // fmul v25 v11 v14
+	WORD $0x6e6bdd6b // fmul v11 v11 v11
+	WORD $0x4e66d508 // fadd v8 v8 v6
+	WORD $0x4e78d694 // fadd v20 v20 v24
+	WORD $0x6e65dc21 // fmul v1 v1 v5
+	WORD $0x4e7ad6a5 // fadd v5 v21 v26
+	WORD $0x4e76d735 // fadd v21 v25 v22
+	WORD $0x6e6bdd79 // fmul v25 v11 v11
+	ADD $1544, R2, R5
+	VLD1R (R5), [V28.D2]
+	WORD $0x6e7cdc63 // fmul v3 v3 v28
+	WORD $0x6e74dd74 // fmul v20 v11 v20
+	WORD $0x4e61d400 // fadd v0 v0 v1
+	WORD $0x6ef3e521 // fcmgt v1 v9 v19
+	VBSL V19.B16, V9.B16, V1.B16
+	WORD $0x6e75dd6b // fmul v11 v11 v21
+	ADD $1568, R2, R5
+	VLD1R (R5), [V19.D2]
+	WORD $0x6e73dc53 // fmul v19 v2 v19
+	FMOVQ 80(R1), F21
+	WORD $0x6e75dc63 // fmul v3 v3 v21
+	WORD $0x4e68d688 // fadd v8 v20 v8
+	ADD $1576, R2, R5
+	VLD1R (R5), [V20.D2]
+	WORD $0x6e74dc94 // fmul v20 v4 v20
+	WORD $0x6eefe43c // fcmgt v28 v1 v15
+	VBSL V1.B16, V15.B16, V28.B16
+	WORD $0x4e65d561 // fadd v1 v11 v5
+	FMOVQ 384(R1), F5
+	ADD $1584, R2, R5
+	VLD1R (R5), [V11.D2]
+	WORD $0x6e6bdcab // fmul v11 v5 v11
+	WORD $0x6e77dc63 // fmul v3 v3 v23
+	ADD $1592, R2, R5
+	VLD1R (R5), [V29.D2]
+	WORD $0x6e7ddc9d // fmul v29 v4 v29
+	WORD $0x6e77de94 // fmul v20 v20 v23
+	WORD $0x4e7bd79e // fadd v30 v28 v27
+	WORD $0x6e61df21 // fmul v1 v25 v1
+	ADD $1600, R2, R5
+	VLD1R (R5), [V25.D2]
+	WORD $0x6e79dcb9 // fmul v25 v5 v25
+	WORD $0x6ee3e530 // fcmgt v16 v9 v3
+	VBSL V3.B16, V9.B16, V16.B16
+	WORD $0x6e77dfa3 // fmul v3 v29 v23
+	WORD $0x6ef4e53d // fcmgt v29 v9 v20
+	VBSL V20.B16, V9.B16, V29.B16
+	WORD $0x4efbd7d4 // fsub v20 v30 v27
+	WORD $0x4e68d421 // fadd v1 v1 v8
+	VSHL $52, V30.D2, V8.D2
+	WORD $0x6eefe61e // fcmgt v30 v16 v15
+	VBSL V16.B16, V15.B16, V30.B16
+	WORD $0x6ee3e530 // fcmgt v16 v9 v3
+	VBSL V3.B16, V9.B16, V16.B16
+	WORD $0x6eefe7a3 // fcmgt v3 v29 v15
+	VBSL V29.B16, V15.B16, V3.B16
+	WORD $0x4ef4d794 // fsub v20 v28 v20
+	WORD $0x6e6ddc21 // fmul v1 v1 v13
+	ADD $1608, R2, R5
+	VLD1R (R5), [V13.D2]
+	WORD $0x6e6ddc8d // fmul v13 v4 v13
+	WORD $0x4e7bd7dc // fadd v28 v30 v27
+	WORD $0x6eefe61d // fcmgt v29 v16 v15
+	VBSL V16.B16, V15.B16, V29.B16
+	WORD $0x4e7bd470 // fadd v16 v3 v27
+	WORD $0x6e72de95 // fmul v21 v20 v18
+	FMOVQ F2, 304(R1)
+	ADD $1400, R2, R5
+	VLD1R (R5), [V2.D2]
+	WORD $0x6e62dc21 // fmul v1 v1 v2
+	WORD $0x6e6cde82 // fmul v2 v20 v12
+	FMOVQ F25, 560(R1)
+	WORD $0x4efbd799 // fsub v25 v28 v27
+	VSHL $52, V28.D2, V28.D2
+	WORD $0x6e6ade87 // fmul v7 v20 v10
+	WORD $0x4e66d6b5 // fadd v21 v21 v6
+	WORD $0x4e66d421 // fadd v1 v1 v6
+	WORD $0x4e78d442 // fadd v2 v2 v24
+	WORD $0x4ef9d7d9 // fsub v25 v30 v25
+	WORD $0x6e6ede9e // fmul v30 v20 v14
+	WORD $0x4e7ad4e7 // fadd v7 v7 v26
+	WORD $0x6e74de94 // fmul v20 v20 v20
+	WORD $0x6e61fc00 // fdiv v0 v0 v1
+	WORD $0x4efbd601 // fsub v1 v16 v27
+	FMOVQ F0, 576(R1)
+	WORD $0x6e72df20 // fmul v0 v25 v18
+	FMOVQ F11, 592(R1)
+	WORD $0x6e6cdf2b // fmul v11 v25 v12
+	WORD $0x6e6adf2f // fmul v15 v25 v10
+	WORD $0x6e6edf24 // fmul v4 v25 v14
+	WORD $0x6e79df39 // fmul v25 v25 v25
+	WORD $0x4e76d7de // fadd v30 v30 v22
+	WORD $0x4e66d400 // fadd v0 v0 v6
+	WORD $0x4e78d56b // fadd v11 v11 v24
+	WORD $0x4e7ad5ef // fadd v15 v15 v26
+	WORD $0x4e76d484 // fadd v4 v4 v22
+	WORD $0x6e79df29 // fmul v9 v25 v25
+	WORD $0x6e62de82 // fmul v2 v20 v2
+	WORD $0x6e7ede9e // fmul v30 v20 v30
+	WORD $0x6e6bdf2b // fmul v11 v25 v11
+	WORD $0x6e74de94 // fmul v20 v20 v20
+	WORD $0x6e64df24 // fmul v4 v25 v4
+	WORD $0x4ee1d461 // fsub v1 v3 v1
+	WORD $0x4e75d442 // fadd v2 v2 v21
+	WORD $0x4e67d7c3 // fadd v3 v30 v7
+	WORD $0x4e60d560 // fadd v0 v11 v0
+	VSHL $52, V16.D2, V7.D2
+	WORD $0x4e6fd484 // fadd v4 v4 v15
+	WORD $0x6e72dc2b // fmul v11 v1 v18
+	WORD $0x6e6cdc2f // fmul v15 v1 v12
+	WORD $0x6e63de83 // fmul v3 v20 v3
+	WORD $0x6e6adc30 // fmul v16 v1 v10
+	WORD $0x6e6edc34 // fmul v20 v1 v14
+	WORD $0x6e64dd24 // fmul v4 v9 v4
+	WORD $0x4e66d569 // fadd v9 v11 v6
+	WORD $0x4e78d5eb // fadd v11 v15 v24
+	WORD $0x4e62d462 // fadd v2 v3 v2
+	WORD $0x4e7ad603 // fadd v3 v16 v26
+	WORD $0x4e76d68f // fadd v15 v20 v22
+	WORD $0x4e60d480 // fadd v0 v4 v0
+	WORD $0x6e61dc21 // fmul v1 v1 v1
+	WORD $0x4e7bd7a4 // fadd v4 v29 v27
+	WORD $0x6e68dc42 // fmul v2 v2 v8
+	WORD $0x6e77dda8 // fmul v8 v13 v23
+	ADD $1616, R2, R5
+	VLD1R (R5), [V13.D2]
+	WORD $0x6e6ddcad // fmul v13 v5 v13
+	WORD $0x6e7cdc00 // fmul v0 v0 v28
+	WORD $0x6e6bdc2b // fmul v11 v1 v11
+	WORD $0x6e6fdc2f // fmul v15 v1 v15
+	WORD $0x6e73dc42 // fmul v2 v2 v19
+	WORD $0x6e61dc21 // fmul v1 v1 v1
+	WORD $0x4efbd490 // fsub v16 v4 v27
+	WORD $0x6e71dc00 // fmul v0 v0 v17
+	WORD $0x4e69d569 // fadd v9 v11 v9
+	WORD $0x4e63d5e3 // fadd v3 v15 v3
+	VSHL $52, V4.D2, V4.D2
+	ADD $848, R2, R5
+	VLD1R (R5), [V11.D2]
+	WORD $0x6ee8e56f // fcmgt v15 v11 v8
+	VBSL V8.B16, V11.B16, V15.B16
+	WORD $0x4ef0d7a8 // fsub v8 v29 v16
+	FMOVQ 352(R1), F16
+	ADD $1624, R2, R5
+	VLD1R (R5), [V17.D2]
+	WORD $0x6e71de11 // fmul v17 v16 v17
+	ADD $1632, R2, R5
+	VLD1R (R5), [V19.D2]
+	WORD $0x6e73dca5 // fmul v5 v5 v19
+	WORD $0x6e63dc21 // fmul v1 v1 v3
+	ADD $1640, R2, R5
+	VLD1R (R5), [V3.D2]
+	WORD $0x6e63de03 // fmul v3 v16 v3
+	ADD $856, R2, R5
+	VLD1R (R5), [V19.D2]
+	WORD $0x6ef3e5f4 // fcmgt v20 v15 v19
+	VBSL V15.B16, V19.B16, V20.B16
+	WORD $0x6e72dd0f // fmul v15 v8 v18
+	WORD $0x6e6cdd15 // fmul v21 v8 v12
+	WORD $0x6e6add19 // fmul v25 v8 v10
+	WORD $0x4e69d421 // fadd v1 v1 v9
+	WORD $0x6e6edd09 // fmul v9 v8 v14
+	WORD $0x6e68dd08 // fmul v8 v8 v8
+	WORD $0x4e66d5ef // fadd v15 v15 v6
+	WORD $0x4e78d6b5 // fadd v21 v21 v24
+	WORD $0x4e7ad739 // fadd v25 v25 v26
+	WORD $0x6e67dc21 // fmul v1 v1 v7
+	WORD $0x4e76d527 // fadd v7 v9 v22
+	WORD $0x6e68dd09 // fmul v9 v8 v8
+	WORD $0x4e7bd69c // fadd v28 v20 v27
+	WORD $0x6e75dd15 // fmul v21 v8 v21
+	WORD $0x6e77de31 // fmul v17 v17 v23
+	FMOVQ 592(R1), F29
+	WORD $0x6e7ddc21 // fmul v1 v1 v29
+	WORD $0x6e67dd07 // fmul v7 v8 v7
+	ADD $1648, R2, R5
+	VLD1R (R5), [V8.D2]
+	WORD $0x4e68d463 // fadd v3 v3 v8
+	WORD $0x4efbd788 // fsub v8 v28 v27
+	WORD $0x4e6fd6af // fadd v15 v21 v15
+	VSHL $52, V28.D2, V21.D2
+	WORD $0x6ef1e57c // fcmgt v28 v11 v17
+	VBSL V17.B16, V11.B16, V28.B16
+	WORD $0x4e79d4e7 // fadd v7 v7 v25
+	WORD $0x6e77dc63 // fmul v3 v3 v23
+	WORD $0x4ee8d688 // fsub v8 v20 v8
+	FMOVQ 496(R1), F17
+	WORD $0x6e71de31 // fmul v17 v17 v17
+	MOVD 0(R0), R5
+	ADD R3, R5
+	FMOVQ 0(R5), F20
+	WORD $0x6e74de99 // fmul v25 v20 v20
+	WORD $0x6ef3e79d // fcmgt v29 v28 v19
+	VBSL V28.B16, V19.B16, V29.B16
+	WORD $0x6e67dd27 // fmul v7 v9 v7
+	WORD $0x6ee3e569 // fcmgt v9 v11 v3
+	VBSL V3.B16, V11.B16, V9.B16
+	WORD $0x6e72dd03 // fmul v3 v8 v18
+	WORD $0x6e6cdd1c // fmul v28 v8 v12
+	WORD $0x6e6add1e // fmul v30 v8 v10
+	WORD $0x6e6edd10 // fmul v16 v8 v14
+	WORD $0x4e6fd4e7 // fadd v7 v7 v15
+	WORD $0x6e68dd08 // fmul v8 v8 v8
+	WORD $0x4e66d463 // fadd v3 v3 v6
+	WORD $0x4e78d78f // fadd v15 v28 v24
+	WORD $0x4e7ad7dc // fadd v28 v30 v26
+	WORD $0x4e76d610 // fadd v16 v16 v22
+	WORD $0x6e64dce4 // fmul v4 v7 v4
+	WORD $0x6e68dd07 // fmul v7 v8 v8
+	WORD $0x4e7bd7be // fadd v30 v29 v27
+	WORD $0x6e6fdd0f // fmul v15 v8 v15
+	FMOVQ F0, 384(R1)
+	WORD $0x6ef3e520 // fcmgt v0 v9 v19
+	VBSL V9.B16, V19.B16, V0.B16
+	WORD $0x6e70dd08 // fmul v8 v8 v16
+	FMOVQ 560(R1), F9
+	WORD $0x6e69dc84 // fmul v4 v4 v9
+	FMOVQ 528(R1), F9
+	WORD $0x6e71dd30 // fmul v16 v9 v17
+	WORD $0x4efbd7d1 // fsub v17 v30 v27
+	WORD $0x4e63d5e3 // fadd v3 v15 v3
+	VSHL $52, V30.D2, V15.D2
+	WORD $0x4e7cd508 // fadd v8 v8 v28
+	WORD $0x4e7bd41c // fadd v28 v0 v27
+	ADD $1656, R2, R5
+	VLD1R (R5), [V30.D2]
+	WORD $0x6e7ede10 // fmul v16 v16 v30
+	WORD $0x4ef1d7b1 // fsub v17 v29 v17
+	WORD $0x6e74df39 // fmul v25 v25 v20
+	FMOVQ 288(R1), F29
+	WORD $0x6e74dfbe // fmul v30 v29 v20
+	WORD $0x6e68dce7 // fmul v7 v7 v8
+	WORD $0x4efbd788 // fsub v8 v28 v27
+	VSHL $52, V28.D2, V28.D2
+	WORD $0x6e72de29 // fmul v9 v17 v18
+	FMOVQ F30, 496(R1)
+	WORD $0x6e6cde3e // fmul v30 v17 v12
+	FMOVQ F25, 560(R1)
+	WORD $0x6e6ade39 // fmul v25 v17 v10
+	WORD $0x4e63d4e3 // fadd v3 v7 v3
+	WORD $0x6e6ede27 // fmul v7 v17 v14
+	WORD $0x6e71de31 // fmul v17 v17 v17
+	WORD $0x4e66d529 // fadd v9 v9 v6
+	WORD $0x4e78d7de // fadd v30 v30 v24
+	WORD $0x4e7ad739 // fadd v25 v25 v26
+	WORD $0x6e75dc63 // fmul v3 v3 v21
+	WORD $0x4e76d4e7 // fadd v7 v7 v22
+	WORD $0x6e71de35 // fmul v21 v17 v17
+	WORD $0x4ee8d400 // fsub v0 v0 v8
+	WORD $0x6e7ede28 // fmul v8 v17 v30
+	FMOVQ 192(R1), F30
+	WORD $0x6e77dfde // fmul v30 v30 v23
+	WORD $0x6e6ddc63 // fmul v3 v3 v13
+	WORD $0x6e67de27 // fmul v7 v17 v7
+	WORD $0x6e62dfa2 // fmul v2 v29 v2
+	WORD $0x6e72dc0d // fmul v13 v0 v18
+	WORD $0x4e69d508 // fadd v8 v8 v9
+	WORD $0x6e6cdc09 // fmul v9 v0 v12
+	WORD $0x6e6adc11 // fmul v17 v0 v10
+	WORD $0x4e79d4e7 // fadd v7 v7 v25
+	WORD $0x6e6edc19 // fmul v25 v0 v14
+	WORD $0x4e66d5ad // fadd v13 v13 v6
+	WORD $0x6e60dc00 // fmul v0 v0 v0
+	WORD $0x4e78d529 // fadd v9 v9 v24
+	WORD $0x4e7ad631 // fadd v17 v17 v26
+	WORD $0x6e67dea7 // fmul v7 v21 v7
+	WORD $0x4e76d735 // fadd v21 v25 v22
+	WORD $0x6efee579 // fcmgt v25 v11 v30
+	VBSL V30.B16, V11.B16, V25.B16
+	WORD $0x6e60dc1d // fmul v29 v0 v0
+	WORD $0x6e69dc09 // fmul v9 v0 v9
+	FMOVQ 400(R1), F30
+	FMOVQ F2, 192(R1)
+	WORD $0x6e74dfc2 // fmul v2 v30 v20
+	WORD $0x4e68d4e7 // fadd v7 v7 v8
+	WORD $0x6e75dc00 // fmul v0 v0 v21
+	WORD $0x6ef3e728 // fcmgt v8 v25 v19
+	VBSL V25.B16, V19.B16, V8.B16
+	FMOVQ 272(R1), F21
+	WORD $0x6e77deb5 // fmul v21 v21 v23
+	WORD $0x4e6dd529 // fadd v9 v9 v13
+	WORD $0x6e61dfc1 // fmul v1 v30 v1
+	WORD $0x6e6fdce7 // fmul v7 v7 v15
+	WORD $0x4e71d400 // fadd v0 v0 v17
+	WORD $0x4e7bd50d // fadd v13 v8 v27
+	WORD $0x6ef5e56f // fcmgt v15 v11 v21
+	VBSL V21.B16, V11.B16, V15.B16
+	FMOVQ 544(R1), F17
+	WORD $0x6e74de35 // fmul v21 v17 v20
+	FMOVQ 432(R1), F25
+	WORD $0x6e77df39 // fmul v25 v25 v23
+	WORD $0x6e65dce5 // fmul v5 v7 v5
+	WORD $0x6e60dfa0 // fmul v0 v29 v0
+	WORD $0x4efbd5a7 // fsub v7 v13 v27
+	VSHL $52, V13.D2, V13.D2
+	WORD $0x6ef3e5fd // fcmgt v29 v15 v19
+	VBSL V15.B16, V19.B16, V29.B16
+	WORD $0x6ef9e56f // fcmgt v15 v11 v25
+	VBSL V25.B16, V11.B16, V15.B16
+	WORD $0x6e64de24 // fmul v4 v17 v4
+	WORD $0x4e69d400 // fadd v0 v0 v9
+	WORD $0x4ee7d507 // fsub v7 v8 v7
+	FMOVQ 0(R1), F8
+	WORD $0x6e74dd09 // fmul v9 v8 v20
+	WORD $0x4e7bd7b1 // fadd v17 v29 v27
+	WORD $0x6ef3e5f9 // fcmgt v25 v15 v19
+	VBSL V15.B16, V19.B16, V25.B16
+	FMOVQ 464(R1), F15
+	WORD $0x6e77ddef // fmul v15 v15 v23
+	WORD $0x6e7cdc00 // fmul v0 v0 v28
+	WORD $0x6e72dcfc // fmul v28 v7 v18
+	WORD $0x6e6cdcfe // fmul v30 v7 v12
+	FMOVQ F1, 272(R1)
+	WORD $0x6e6adce1 // fmul v1 v7 v10
+	FMOVQ F4, 288(R1)
+	WORD $0x6e6edce4 // fmul v4 v7 v14
+	WORD $0x6e67dce7 // fmul v7 v7 v7
+	WORD $0x6e70dc00 // fmul v0 v0 v16
+	WORD $0x4e66d790 // fadd v16 v28 v6
+	WORD $0x4e78d7dc // fadd v28 v30 v24
+	WORD $0x4e7ad421 // fadd v1 v1 v26
+	WORD $0x4e76d484 // fadd v4 v4 v22
+	WORD $0x6e67dcfe // fmul v30 v7 v7
+	FMOVQ F9, 400(R1)
+	FMOVQ 560(R1), F9
+	WORD $0x6e69fc00 // fdiv v0 v0 v9
+	WORD $0x4efbd629 // fsub v9 v17 v27
+	WORD $0x6e7cdcfc // fmul v28 v7 v28
+	VSHL $52, V17.D2, V17.D2
+	WORD $0x6e64dce4 // fmul v4 v7 v4
+	WORD $0x4e7bd727 // fadd v7 v25 v27
+	FMOVQ F21, 432(R1)
+	WORD $0x6eefe575 // fcmgt v21 v11 v15
+	VBSL V15.B16, V11.B16, V21.B16
+	WORD $0x4ee9d7a9 // fsub v9 v29 v9
+	WORD $0x4e70d78f // fadd v15 v28 v16
+	WORD $0x6e63dd03 // fmul v3 v8 v3
+	WORD $0x4e61d481 // fadd v1 v4 v1
+	WORD $0x4efbd4e4 // fsub v4 v7 v27
+	VSHL $52, V7.D2, V7.D2
+	WORD $0x6e72dd28 // fmul v8 v9 v18
+	WORD $0x6e6cdd30 // fmul v16 v9 v12
+	WORD $0x6e6add3c // fmul v28 v9 v10
+	WORD $0x6e61dfc1 // fmul v1 v30 v1
+	WORD $0x6e6edd3d // fmul v29 v9 v14
+	WORD $0x6e69dd29 // fmul v9 v9 v9
+	WORD $0x4e66d508 // fadd v8 v8 v6
+	WORD $0x4e78d610 // fadd v16 v16 v24
+	WORD $0x4e7ad79c // fadd v28 v28 v26
+	WORD $0x4e6fd421 // fadd v1 v1 v15
+	WORD $0x4e76d7af // fadd v15 v29 v22
+	WORD $0x6e69dd3d // fmul v29 v9 v9
+	WORD $0x4ee4d724 // fsub v4 v25 v4
+	WORD $0x6e70dd30 // fmul v16 v9 v16
+	WORD $0x6ef3e6b9 // fcmgt v25 v21 v19
+	VBSL V21.B16, V19.B16, V25.B16
+	WORD $0x6e6ddc21 // fmul v1 v1 v13
+	WORD $0x6e6fdd29 // fmul v9 v9 v15
+	FMOVQ 576(R1), F13
+	WORD $0x6e74ddaf // fmul v15 v13 v20
+	WORD $0x6e72dc95 // fmul v21 v4 v18
+	WORD $0x4e68d608 // fadd v8 v16 v8
+	WORD $0x6e6cdc90 // fmul v16 v4 v12
+	FMOVQ 496(R1), F30
+	WORD $0x6e61dfc1 // fmul v1 v30 v1
+	WORD $0x4e7cd529 // fadd v9 v9 v28
+	WORD $0x6e6adc9c // fmul v28 v4 v10
+	WORD $0x4e66d6b5 // fadd v21 v21 v6
+	WORD $0x6e6edc9e // fmul v30 v4 v14
+	WORD $0x4e78d610 // fadd v16 v16 v24
+	WORD $0x6e64dc84 // fmul v4 v4 v4
+	WORD $0x6e69dfa9 // fmul v9 v29 v9
+	WORD $0x4e7ad79c // fadd v28 v28 v26
+	WORD $0x4e7bd73d // fadd v29 v25 v27
+	WORD $0x4e76d7de // fadd v30 v30 v22
+	FMOVQ F3, 0(R1)
+	FMOVQ 224(R1), F3
+	WORD $0x6e77dc63 // fmul v3 v3 v23
+	WORD $0x6e70dc90 // fmul v16 v4 v16
+	WORD $0x4e68d528 // fadd v8 v9 v8
+	WORD $0x6e64dc89 // fmul v9 v4 v4
+	FMOVQ F1, 224(R1)
+	WORD $0x4efbd7a1 // fsub v1 v29 v27
+	WORD $0x6e7edc84 // fmul v4 v4 v30
+	VSHL $52, V29.D2, V29.D2
+	WORD $0x4e75d610 // fadd v16 v16 v21
+	WORD $0x6e71dd08 // fmul v8 v8 v17
+	WORD $0x6ee3e571 // fcmgt v17 v11 v3
+	VBSL V3.B16, V11.B16, V17.B16
+	WORD $0x4ee1d721 // fsub v1 v25 v1
+	WORD $0x4e7cd483 // fadd v3 v4 v28
+	WORD $0x6e65dda4 // fmul v4 v13 v5
+	FMOVQ 384(R1), F5
+	WORD $0x6e74dcad // fmul v13 v5 v20
+	WORD $0x6e68dc42 // fmul v2 v2 v8
+	WORD $0x6ef3e628 // fcmgt v8 v17 v19
+	VBSL V17.B16, V19.B16, V8.B16
+	WORD $0x6e72dc31 // fmul v17 v1 v18
+	WORD $0x6e63dd23 // fmul v3 v9 v3
+	WORD $0x6e6cdc29 // fmul v9 v1 v12
+	WORD $0x6e6adc35 // fmul v21 v1 v10
+	WORD $0x6e6edc39 // fmul v25 v1 v14
+	WORD $0x6e61dc21 // fmul v1 v1 v1
+	WORD $0x4e66d631 // fadd v17 v17 v6
+	WORD $0x4e70d463 // fadd v3 v3 v16
+	WORD $0x4e78d529 // fadd v9 v9 v24
+	WORD $0x4e7ad6b0 // fadd v16 v21 v26
+	WORD $0x4e76d735 // fadd v21 v25 v22
+	WORD $0x6e61dc39 // fmul v25 v1 v1
+	WORD $0x4e7bd51c // fadd v28 v8 v27
+	WORD $0x6e67dc63 // fmul v3 v3 v7
+	WORD $0x6e69dc27 // fmul v7 v1 v9
+	FMOVQ 208(R1), F9
+	WORD $0x6e77dd29 // fmul v9 v9 v23
+	WORD $0x6e75dc21 // fmul v1 v1 v21
+	WORD $0x6e60dca0 // fmul v0 v5 v0
+	WORD $0x4efbd785 // fsub v5 v28 v27
+	FMOVQ 432(R1), F21
+	WORD $0x6e63dea3 // fmul v3 v21 v3
+	WORD $0x4e71d4e7 // fadd v7 v7 v17
+	VSHL $52, V28.D2, V17.D2
+	WORD $0x4e70d421 // fadd v1 v1 v16
+	WORD $0x6ee9e570 // fcmgt v16 v11 v9
+	VBSL V9.B16, V11.B16, V16.B16
+	WORD $0x4ee5d505 // fsub v5 v8 v5
+	FMOVQ 512(R1), F8
+	ADD $1664, R2, R5
+	VLD1R (R5), [V9.D2]
+	WORD $0x6e69dd09 // fmul v9 v8 v9
+	FMOVQ 304(R1), F21
+	ADD $1784, R2, R5
+	VLD1R (R5), [V28.D2]
+	WORD $0x6e7cdeb5 // fmul v21 v21 v28
+	ADD $1304, R2, R5
+	VLD1R (R5), [V28.D2]
+	WORD $0x6e7cdd1c // fmul v28 v8 v28
+	WORD $0x6e61df21 // fmul v1 v25 v1
+	WORD $0x6ef3e619 // fcmgt v25 v16 v19
+	VBSL V16.B16, V19.B16, V25.B16
+	WORD $0x6e72dcb0 // fmul v16 v5 v18
+	WORD $0x6e6cdcbe // fmul v30 v5 v12
+	FMOVQ F2, 208(R1)
+	WORD $0x6e6adca2 // fmul v2 v5 v10
+	FMOVQ F3, 304(R1)
+	WORD $0x6e6edca3 // fmul v3 v5 v14
+	WORD $0x4e67d421 // fadd v1 v1 v7
+	WORD $0x6e65dca5 // fmul v5 v5 v5
+	WORD $0x4e66d607 // fadd v7 v16 v6
+	WORD $0x4e78d7d0 // fadd v16 v30 v24
+	WORD $0x4e7ad442 // fadd v2 v2 v26
+	WORD $0x4e76d463 // fadd v3 v3 v22
+	WORD $0x6e7ddc21 // fmul v1 v1 v29
+	WORD $0x6e65dcbd // fmul v29 v5 v5
+	WORD $0x4e7bd73e // fadd v30 v25 v27
+	WORD $0x6e70dcb0 // fmul v16 v5 v16
+	WORD $0x4e66d529 // fadd v9 v9 v6
+	WORD $0x6e63dca3 // fmul v3 v5 v3
+	FMOVQ 400(R1), F5
+	WORD $0x6e61dca1 // fmul v1 v5 v1
+	WORD $0x4e66d785 // fadd v5 v28 v6
+	WORD $0x4efbd7dc // fsub v28 v30 v27
+	WORD $0x4e67d607 // fadd v7 v16 v7
+	VSHL $52, V30.D2, V16.D2
+	WORD $0x4e62d462 // fadd v2 v3 v2
+	WORD $0x6e69fd03 // fdiv v3 v8 v9
+	WORD $0x6e65fd05 // fdiv v5 v8 v5
+	WORD $0x4efcd729 // fsub v9 v25 v28
+	WORD $0x6e62dfa2 // fmul v2 v29 v2
+	WORD $0x6e72dd39 // fmul v25 v9 v18
+	WORD $0x6e6cdd3c // fmul v28 v9 v12
+	WORD $0x6e6add3d // fmul v29 v9 v10
+	WORD $0x4e67d442 // fadd v2 v2 v7
+	WORD $0x6e6edd27 // fmul v7 v9 v14
+	WORD $0x6e69dd29 // fmul v9 v9 v9
+	WORD $0x4e66d739 // fadd v25 v25 v6
+	WORD $0x4e78d79c // fadd v28 v28 v24
+	WORD $0x4e7ad7bd // fadd v29 v29 v26
+	WORD $0x6e71dc42 // fmul v2 v2 v17
+	WORD $0x4e76d4e7 // fadd v7 v7 v22
+	WORD $0x6e69dd31 // fmul v17 v9 v9
+	WORD $0x6e7cdd3c // fmul v28 v9 v28
+	WORD $0x6e62dde2 // fmul v2 v15 v2
+	WORD $0x6e67dd27 // fmul v7 v9 v7
+	WORD $0x4e79d789 // fadd v9 v28 v25
+	WORD $0x4e7dd4e7 // fadd v7 v7 v29
+	ADD $1672, R2, R5
+	VLD1R (R5), [V15.D2]
+	WORD $0x4e2f1c79 // and v25 v3 v15
+	WORD $0x4e2f1cbc // and v28 v5 v15
+	ADD $1680, R2, R5
+	VLD1R (R5), [V29.D2]
+	ADD $1688, R2, R5
+	VLD1R (R5), [V30.D2]
+	FMOVQ F1, 384(R1)
+	WORD $0x6ef9e4c1 // fcmgt v1 v6 v25
+	VBSL V30.B16, V29.B16, V1.B16
+	FMOVQ F2, 400(R1)
+	ADD $1760, R2, R5
+	VLD1R (R5), [V2.D2]
+	FMOVQ F4, 432(R1)
+	ADD $1768, R2, R5
+	VLD1R (R5), [V4.D2]
+	WORD $0x6ef9e4c8 // fcmgt v8 v6 v25
+	VBSL V4.B16, V2.B16, V8.B16
+	WORD $0x6efce4d9 // fcmgt v25 v6 v28
+	VBSL V30.B16, V29.B16, V25.B16
+	WORD $0x6e67de27 // fmul v7 v17 v7
+	WORD $0x6efce4d1 // fcmgt v17 v6 v28
+	VBSL V4.B16, V2.B16, V17.B16
+	WORD $0x6e61dc61 // fmul v1 v3 v1
+	WORD $0x6e79dca2 // fmul v2 v5 v25
+	WORD $0x4e69d4e4 // fadd v4 v7 v9
+	WORD $0x4e2f1c27 // and v7 v1 v15
+	VUSHR $32, V7.D2, V9.D2
+	WORD $0x6e70dc84 // fmul v4 v4 v16
+	ADD $1696, R2, R5
+	VLD1R (R5), [V16.D2]
+	WORD $0x4ef08529 // add v9 v9 v16
+	WORD $0x4e2f1c4f // and v15 v2 v15
+	WORD $0x4ef0d529 // fsub v9 v9 v16
+	VUSHR $32, V15.D2, V25.D2
+	WORD $0x6e64dda4 // fmul v4 v13 v4
+	WORD $0x4ef0872d // add v13 v25 v16
+	ADD $192, R2, R5
+	VLD1R (R5), [V25.D2]
+	WORD $0x6e79dd29 // fmul v9 v9 v25
+	WORD $0x4ef0d5ad // fsub v13 v13 v16
+	ADD $1704, R2, R5
+	VLD1R (R5), [V16.D2]
+	WORD $0x4e70d529 // fadd v9 v9 v16
+	WORD $0x6e79ddad // fmul v13 v13 v25
+	VSHL $32, V9.D2, V9.D2
+	WORD $0x4e70d5ad // fadd v13 v13 v16
+	WORD $0x6e69dce7 // fmul v7 v7 v9
+	WORD $0x6e69dd30 // fmul v16 v9 v9
+	VSHL $32, V13.D2, V13.D2
+	WORD $0x6e70dce7 // fmul v7 v7 v16
+	WORD $0x6e6dddef // fmul v15 v15 v13
+	WORD $0x6e6dddb0 // fmul v16 v13 v13
+	WORD $0x4ee7d4c7 // fsub v7 v6 v7
+	WORD $0x6e70ddef // fmul v15 v15 v16
+	ADD $8, R2, R5
+	VLD1R (R5), [V16.D2]
+	WORD $0x6e70dcf9 // fmul v25 v7 v16
+	ADD $1720, R2, R5
+	VLD1R (R5), [V28.D2]
+	WORD $0x6e7cdcfd // fmul v29 v7 v28
+	WORD $0x6e67dce7 // fmul v7 v7 v7
+	WORD $0x4eefd4cf // fsub v15 v6 v15
+	WORD $0x4e66d739 // fadd v25 v25 v6
+	ADD $1712, R2, R5
+	VLD1R (R5), [V30.D2]
+	WORD $0x4e7ed7bd // fadd v29 v29 v30
+	FMOVQ F4, 464(R1)
+	WORD $0x6e70dde4 // fmul v4 v15 v16
+	WORD $0x6e7cddfc // fmul v28 v15 v28
+	WORD $0x6e6fddef // fmul v15 v15 v15
+	WORD $0x6e7ddce7 // fmul v7 v7 v29
+	WORD $0x4e66d484 // fadd v4 v4 v6
+	WORD $0x4e7ed79c // fadd v28 v28 v30
+	WORD $0x4e79d4e7 // fadd v7 v7 v25
+	WORD $0x6e7cddef // fmul v15 v15 v28
+	WORD $0x6e67dd27 // fmul v7 v9 v7
+	WORD $0x4e64d5e4 // fadd v4 v15 v4
+	WORD $0x6e67dc29 // fmul v9 v1 v7
+	WORD $0x6e64dda4 // fmul v4 v13 v4
+	WORD $0x6e67dd27 // fmul v7 v9 v7
+	WORD $0x6e64dc49 // fmul v9 v2 v4
+	ADD $1728, R2, R5
+	VLD1R (R5), [V13.D2]
+	WORD $0x4e2d1ce7 // and v7 v7 v13
+	WORD $0x6e67dcef // fmul v15 v7 v7
+	WORD $0x6e64dd24 // fmul v4 v9 v4
+	WORD $0x6e67dde9 // fmul v9 v15 v7
+	WORD $0x4e2d1c84 // and v4 v4 v13
+	WORD $0x6e64dc8d // fmul v13 v4 v4
+	WORD $0x4ee9d421 // fsub v1 v1 v9
+	WORD $0x6e64ddad // fmul v13 v13 v4
+	WORD $0x6e69fc21 // fdiv v1 v1 v9
+	WORD $0x4eedd442 // fsub v2 v2 v13
+	WORD $0x6e6dfc42 // fdiv v2 v2 v13
+	ADD $1736, R2, R5
+	VLD1R (R5), [V9.D2]
+	WORD $0x6e69dc2d // fmul v13 v1 v9
+	ADD $1752, R2, R5
+	VLD1R (R5), [V15.D2]
+	WORD $0x6e6fdc39 // fmul v25 v1 v15
+	WORD $0x6e61dc3c // fmul v28 v1 v1
+	WORD $0x6e61dce1 // fmul v1 v7 v1
+	WORD $0x4e70d5ad // fadd v13 v13 v16
+	ADD $1744, R2, R5
+	VLD1R (R5), [V29.D2]
+	WORD $0x4e7dd739 // fadd v25 v25 v29
+	WORD $0x6e69dc49 // fmul v9 v2 v9
+	WORD $0x6e6fdc4f // fmul v15 v2 v15
+	WORD $0x6e62dc5e // fmul v30 v2 v2
+	WORD $0x6e62dc82 // fmul v2 v4 v2
+	WORD $0x6e79df99 // fmul v25 v28 v25
+	WORD $0x4e70d529 // fadd v9 v9 v16
+	WORD $0x4e7dd5ef // fadd v15 v15 v29
+	WORD $0x4e6dd72d // fadd v13 v25 v13
+	WORD $0x6e6fdfcf // fmul v15 v30 v15
+	WORD $0x6e61dda1 // fmul v1 v13 v1
+	WORD $0x4e69d5e9 // fadd v9 v15 v9
+	WORD $0x4e67d421 // fadd v1 v1 v7
+	WORD $0x6e62dd22 // fmul v2 v9 v2
+	WORD $0x6e68dc21 // fmul v1 v1 v8
+	WORD $0x4e64d442 // fadd v2 v2 v4
+	FMOVQ 80(R1), F4
+	ADD $1840, R2, R5
+	VLD1R (R5), [V7.D2]
+	WORD $0x6e67dc87 // fmul v7 v4 v7
+	FMOVQ 528(R1), F8
+	ADD $1848, R2, R5
+	VLD1R (R5), [V9.D2]
+	WORD $0x6e69dd08 // fmul v8 v8 v9
+	WORD $0x4e61e429 // fcmeq v9 v1 v1
+	VBSL V3.B16, V1.B16, V9.B16
+	FMOVQ 336(R1), F1
+	ADD $1856, R2, R5
+	VLD1R (R5), [V3.D2]
+	WORD $0x6e63dc21 // fmul v1 v1 v3
+	WORD $0x6e71dc42 // fmul v2 v2 v17
+	FMOVQ 368(R1), F3
+	ADD $1864, R2, R5
+	VLD1R (R5), [V13.D2]
+	WORD $0x6e6ddc63 // fmul v3 v3 v13
+	WORD $0x4e68d4e7 // fadd v7 v7 v8
+	WORD $0x6e69dd28 // fmul v8 v9 v9
+	WORD $0x6ee1f92d // fsqrt v13 v9
+	ADD $1776, R2, R5
+	VLD1R (R5), [V15.D2]
+	WORD $0x6e69fde9 // fdiv v9 v15 v9
+	WORD $0x4e62e44f // fcmeq v15 v2 v2
+	VBSL V5.B16, V2.B16, V15.B16
+	WORD $0x4e61d4e1 // fadd v1 v7 v1
+	WORD $0x6e6fdde2 // fmul v2 v15 v15
+	WORD $0x6ee1f9e5 // fsqrt v5 v15
+	ADD $1824, R2, R5
+	VLD1R (R5), [V7.D2]
+	WORD $0x6e6ffce7 // fdiv v7 v7 v15
+	WORD $0x4e63d421 // fadd v1 v1 v3
+	WORD $0x6e62dc43 // fmul v3 v2 v2
+	ADD $1808, R2, R5
+	VLD1R (R5), [V15.D2]
+	WORD $0x6e6fdc4f // fmul v15 v2 v15
+	FMOVQ 176(R1), F16
+	WORD $0x4e70d421 // fadd v1 v1 v16
+	WORD $0x6e62dc63 // fmul v3 v3 v2
+	WORD $0x6e77ddef // fmul v15 v15 v23
+	WORD $0x6e77dc21 // fmul v1 v1 v23
+	ADD $1800, R2, R5
+	VLD1R (R5), [V16.D2]
+	WORD $0x6e70dc63 // fmul v3 v3 v16
+	WORD $0x6eefe570 // fcmgt v16 v11 v15
+	VBSL V15.B16, V11.B16, V16.B16
+	WORD $0x6ee1e56f // fcmgt v15 v11 v1
+	VBSL V1.B16, V11.B16, V15.B16
+	WORD $0x6e6ddd01 // fmul v1 v8 v13
+	WORD $0x4ef5d528 // fsub v8 v9 v21
+	WORD $0x6e77dc63 // fmul v3 v3 v23
+	WORD $0x6ef3e609 // fcmgt v9 v16 v19
+	VBSL V16.B16, V19.B16, V9.B16
+	WORD $0x6ef3e5ed // fcmgt v13 v15 v19
+	VBSL V15.B16, V19.B16, V13.B16
+	FMOVQ 320(R1), F15
+	WORD $0x6e6fdc21 // fmul v1 v1 v15
+	FMOVQ 144(R1), F16
+	WORD $0x4e70d508 // fadd v8 v8 v16
+	WORD $0x6ee3e570 // fcmgt v16 v11 v3
+	VBSL V3.B16, V11.B16, V16.B16
+	WORD $0x6e65dc42 // fmul v2 v2 v5
+	WORD $0x4e7bd523 // fadd v3 v9 v27
+	FMOVQ 112(R1), F5
+	WORD $0x4e65d4e5 // fadd v5 v7 v5
+	ADD $1792, R2, R5
+	VLD1R (R5), [V7.D2]
+	WORD $0x6e67dc21 // fmul v1 v1 v7
+	WORD $0x6e77dd07 // fmul v7 v8 v23
+	WORD $0x6ef3e608 // fcmgt v8 v16 v19
+	VBSL V16.B16, V19.B16, V8.B16
+	WORD $0x6e6fdc42 // fmul v2 v2 v15
+	WORD $0x4efbd46f // fsub v15 v3 v27
+	VSHL $52, V3.D2, V3.D2
+	WORD $0x6e77dca5 // fmul v5 v5 v23
+	WORD $0x6ee7e570 // fcmgt v16 v11 v7
+	VBSL V7.B16, V11.B16, V16.B16
+	WORD $0x4e7bd507 // fadd v7 v8 v27
+	ADD $1832, R2, R5
+	VLD1R (R5), [V17.D2]
+	WORD $0x6e71dc42 // fmul v2 v2 v17
+	WORD $0x4eefd529 // fsub v9 v9 v15
+	WORD $0x4e7bd5af // fadd v15 v13 v27
+	WORD $0x6ee5e571 // fcmgt v17 v11 v5
+	VBSL V5.B16, V11.B16, V17.B16
+	WORD $0x6ef3e605 // fcmgt v5 v16 v19
+	VBSL V16.B16, V19.B16, V5.B16
+	WORD $0x4efbd4f0 // fsub v16 v7 v27
+	VSHL $52, V7.D2, V7.D2
+	WORD $0x6e72dd35 // fmul v21 v9 v18
+	WORD $0x6e6cdd39 // fmul v25 v9 v12
+	WORD $0x6e6add3c // fmul v28 v9 v10
+	WORD $0x4e7bd4bd // fadd v29 v5 v27
+	WORD $0x4ef0d508 // fsub v8 v8 v16
+	WORD $0x6e6edd30 // fmul v16 v9 v14
+	WORD $0x4e66d6b5 // fadd v21 v21 v6
+	WORD $0x4e78d739 // fadd v25 v25 v24
+	WORD $0x4e7ad79c // fadd v28 v28 v26
+	WORD $0x4efbd7be // fsub v30 v29 v27
+	VSHL $52, V29.D2, V29.D2
+	WORD $0x6e72dd0b // fmul v11 v8 v18
+	FMOVQ F2, 112(R1)
+	WORD $0x6e6cdd02 // fmul v2 v8 v12
+	WORD $0x6e6add17 // fmul v23 v8 v10
+	FMOVQ F0, 144(R1)
+	WORD $0x6e6edd00 // fmul v0 v8 v14
+	WORD $0x4efed4a5 // fsub v5 v5 v30
+	WORD $0x6e68dd08 // fmul v8 v8 v8
+	WORD $0x4e66d56b // fadd v11 v11 v6
+	WORD $0x4e78d442 // fadd v2 v2 v24
+	WORD $0x4e7ad6f7 // fadd v23 v23 v26
+	WORD $0x4e76d400 // fadd v0 v0 v22
+	WORD $0x6e72dcbe // fmul v30 v5 v18
+	WORD $0x6e6cdca4 // fmul v4 v5 v12
+	FMOVQ F20, 176(R1)
+	WORD $0x6e6adcb4 // fmul v20 v5 v10
+	WORD $0x6e6edcae // fmul v14 v5 v14
+	WORD $0x6e65dca5 // fmul v5 v5 v5
+	WORD $0x6e62dd02 // fmul v2 v8 v2
+	WORD $0x4e66d7de // fadd v30 v30 v6
+	WORD $0x4e78d484 // fadd v4 v4 v24
+	WORD $0x4e7ad694 // fadd v20 v20 v26
+	WORD $0x4e76d5ce // fadd v14 v14 v22
+	WORD $0x6e65dcba // fmul v26 v5 v5
+	WORD $0x4e6bd442 // fadd v2 v2 v11
+	WORD $0x6e60dd00 // fmul v0 v8 v0
+	WORD $0x6e64dca4 // fmul v4 v5 v4
+	WORD $0x6e68dd08 // fmul v8 v8 v8
+	WORD $0x6e6edca5 // fmul v5 v5 v14
+	WORD $0x4e76d60b // fadd v11 v16 v22
+	WORD $0x6e69dd29 // fmul v9 v9 v9
+	WORD $0x4e77d400 // fadd v0 v0 v23
+	WORD $0x4e7ed484 // fadd v4 v4 v30
+	WORD $0x6ef3e62e // fcmgt v14 v17 v19
+	VBSL V17.B16, V19.B16, V14.B16
+	WORD $0x4e74d4a5 // fadd v5 v5 v20
+	WORD $0x4efbd5f0 // fsub v16 v15 v27
+	WORD $0x6e79dd31 // fmul v17 v9 v25
+	WORD $0x6e60dd00 // fmul v0 v8 v0
+	WORD $0x6e6bdd28 // fmul v8 v9 v11
+	WORD $0x6e69dd29 // fmul v9 v9 v9
+	WORD $0x6e65df45 // fmul v5 v26 v5
+	WORD $0x4e7bd5cb // fadd v11 v14 v27
+	WORD $0x4e75d631 // fadd v17 v17 v21
+	WORD $0x4e62d400 // fadd v0 v0 v2
+	WORD $0x4e7cd502 // fadd v2 v8 v28
+	WORD $0x4ef0d5a8 // fsub v8 v13 v16
+	WORD $0x4e64d4a4 // fadd v4 v5 v4
+	WORD $0x4efbd565 // fsub v5 v11 v27
+	VSHL $52, V11.D2, V11.D2
+	WORD $0x6e67dc00 // fmul v0 v0 v7
+	WORD $0x6e62dd22 // fmul v2 v9 v2
+	WORD $0x6e72dd07 // fmul v7 v8 v18
+	WORD $0x6e7ddc84 // fmul v4 v4 v29
+	WORD $0x4ee5d5c5 // fsub v5 v14 v5
+	WORD $0x6e6cdd09 // fmul v9 v8 v12
+	WORD $0x6e6add0d // fmul v13 v8 v10
+	WORD $0x4e71d442 // fadd v2 v2 v17
+	WORD $0x4e66d4e7 // fadd v7 v7 v6
+	WORD $0x6e61dc81 // fmul v1 v4 v1
+	WORD $0x6e72dca4 // fmul v4 v5 v18
+	WORD $0x6e6cdcae // fmul v14 v5 v12
+	WORD $0x6e6adcb0 // fmul v16 v5 v10
+	WORD $0x6e63dc42 // fmul v2 v2 v3
+	ADD $920, R2, R5
+	VLD1R (R5), [V3.D2]
+	WORD $0x6e63dcb1 // fmul v17 v5 v3
+	WORD $0x6e65dca5 // fmul v5 v5 v5
+	WORD $0x4e66d484 // fadd v4 v4 v6
+	WORD $0x4e78d5ce // fadd v14 v14 v24
+	ADD $896, R2, R5
+	VLD1R (R5), [V20.D2]
+	WORD $0x4e74d610 // fadd v16 v16 v20
 	ADD $1816, R2, R5
 	VLD1R (R5), [V21.D2]
-	WORD $0x4ef5d610 // fsub v16 v16 v21
-	FMOVQ 48(R1), F21
-	WORD $0x6e75deb7 // fmul v23 v21 v21
-	WORD $0x4e61d501 // fadd v1 v8 v1
-	WORD $0x6ee4e7c8 // fcmgt v8 v30 v4
-	VBSL V4.B16, V30.B16, V8.B16
-	WORD $0x6e6bdca4 // fmul v4 v5 v11
-	WORD $0x6e76dcba // fmul v26 v5 v22
-	WORD $0x6e79dcbc // fmul v28 v5 v25
-	FMOVQ F9, 0(R1)
-	ADD $120, R2, R5
+	WORD $0x6e75dc42 // fmul v2 v2 v21
+	WORD $0x4e76d631 // fadd v17 v17 v22
+	WORD $0x6e65dcb5 // fmul v21 v5 v5
+	WORD $0x4e78d529 // fadd v9 v9 v24
+	WORD $0x6e6edcae // fmul v14 v5 v14
+	WORD $0x4e74d5ad // fadd v13 v13 v20
+	WORD $0x4e62d400 // fadd v0 v0 v2
+	WORD $0x6e71dca2 // fmul v2 v5 v17
+	WORD $0x6e63dd05 // fmul v5 v8 v3
+	WORD $0x6e68dd08 // fmul v8 v8 v8
+	WORD $0x4e64d5c4 // fadd v4 v14 v4
+	VSHL $52, V15.D2, V14.D2
+	FMOVQ 480(R1), F15
+	ADD $1872, R2, R5
+	VLD1R (R5), [V17.D2]
+	WORD $0x6e71ddef // fmul v15 v15 v17
+	WORD $0x4e70d442 // fadd v2 v2 v16
+	WORD $0x4e76d4a5 // fadd v5 v5 v22
+	WORD $0x6e69dd09 // fmul v9 v8 v9
+	WORD $0x6e68dd10 // fmul v16 v8 v8
+	FMOVQ 176(R1), F17
+	WORD $0x6e71dc21 // fmul v1 v1 v17
+	ADD $176, R2, R5
+	VLD1R (R5), [V23.D2]
+	WORD $0x6e77de37 // fmul v23 v17 v23
+	WORD $0x6e62dea2 // fmul v2 v21 v2
+	WORD $0x6e65dd05 // fmul v5 v8 v5
+	WORD $0x4e67d527 // fadd v7 v9 v7
+	FMOVQ 352(R1), F8
+	ADD $1880, R2, R5
 	VLD1R (R5), [V9.D2]
-	FMOVQ F20, 16(R1)
-	WORD $0x6e69dcb4 // fmul v20 v5 v9
-	WORD $0x4e6dd421 // fadd v1 v1 v13
-	FMOVQ F3, 96(R1)
-	ADD $136, R2, R5
-	VLD1R (R5), [V3.D2]
-	FMOVQ F19, 112(R1)
-	WORD $0x6e63dcb3 // fmul v19 v5 v3
-	FMOVQ F10, 176(R1)
-	ADD $64, R2, R5
-	VLD1R (R5), [V10.D2]
-	WORD $0x4e6ad484 // fadd v4 v4 v10
-	ADD $80, R2, R5
-	VLD1R (R5), [V10.D2]
-	WORD $0x4e6ad75a // fadd v26 v26 v10
-	ADD $96, R2, R5
-	VLD1R (R5), [V10.D2]
-	WORD $0x4e6ad79c // fadd v28 v28 v10
-	ADD $112, R2, R5
-	VLD1R (R5), [V10.D2]
-	WORD $0x4e6ad694 // fadd v20 v20 v10
-	FMOVQ 384(R1), F10
-	WORD $0x6e6adc21 // fmul v1 v1 v10
-	ADD $128, R2, R5
-	VLD1R (R5), [V10.D2]
-	WORD $0x4e6ad673 // fadd v19 v19 v10
-	WORD $0x6e65dca5 // fmul v5 v5 v5
-	FMOVQ 768(R1), F10
-	WORD $0x6e6add08 // fmul v8 v8 v10
-	ADD $160, R2, R5
-	VLD1R (R5), [V10.D2]
-	WORD $0x6ef0e543 // fcmgt v3 v10 v16
-	VBSL V16.B16, V10.B16, V3.B16
-	WORD $0x6e75ddca // fmul v10 v14 v21
-	FMOVQ 320(R1), F14
-	WORD $0x6e6edc21 // fmul v1 v1 v14
+	WORD $0x6e69dd08 // fmul v8 v8 v9
+	ADD $328, R2, R5
+	VLD1R (R5), [V9.D2]
+	WORD $0x6e69dc21 // fmul v1 v1 v9
+	FMOVQ 224(R1), F21
+	WORD $0x6e77deb5 // fmul v21 v21 v23
+	WORD $0x4e64d442 // fadd v2 v2 v4
+	WORD $0x4e6dd4a4 // fadd v4 v5 v13
+	FMOVQ 16(R1), F5
+	FMOVQ 80(R1), F13
+	WORD $0x6e6ddca5 // fmul v5 v5 v13
+	ADD $1888, R2, R5
+	VLD1R (R5), [V13.D2]
+	WORD $0x4eedd508 // fsub v8 v8 v13
+	FMOVQ 240(R1), F13
+	WORD $0x6e6dddb7 // fmul v23 v13 v13
+	ADD $368, R2, R5
+	VLD1R (R5), [V25.D2]
 	MOVD 128(R0), R5
 	ADD R3, R5
-	FMOVQ 0(R5), F14
-	FMOVQ 80(R1), F16
-	WORD $0x6efee5d5 // fcmgt v21 v14 v30
-	VBSL V30.B16, V16.B16, V21.B16
-	WORD $0x6e7adcb0 // fmul v16 v5 v26
-	WORD $0x6e74dcb4 // fmul v20 v5 v20
-	WORD $0x6e65dcba // fmul v26 v5 v5
-	FMOVQ F21, 48(R1)
-	WORD $0x6efee515 // fcmgt v21 v8 v30
-	VBSL V30.B16, V17.B16, V21.B16
-	FMOVQ 528(R1), F17
-	WORD $0x6e61de21 // fmul v1 v17 v1
-	WORD $0x6ee0e511 // fcmgt v17 v8 v0
-	VBSL V8.B16, V0.B16, V17.B16
-	WORD $0x4e64d604 // fadd v4 v16 v4
-	WORD $0x4e7cd688 // fadd v8 v20 v28
-	WORD $0x6e7adf50 // fmul v16 v26 v26
-	WORD $0x6ee0e474 // fcmgt v20 v3 v0
-	VBSL V3.B16, V0.B16, V20.B16
-	WORD $0x6e66dc20 // fmul v0 v1 v6
-	WORD $0x6ef1e761 // fcmgt v1 v27 v17
-	VBSL V17.B16, V27.B16, V1.B16
-	WORD $0x6e77dd43 // fmul v3 v10 v23
-	WORD $0x6e68df48 // fmul v8 v26 v8
-	WORD $0x6e73de0a // fmul v10 v16 v19
-	WORD $0x6ef4e770 // fcmgt v16 v27 v20
-	VBSL V20.B16, V27.B16, V16.B16
-	WORD $0x6e6fdc31 // fmul v17 v1 v15
-	WORD $0x4e64d504 // fadd v4 v8 v4
-	WORD $0x6e6fde08 // fmul v8 v16 v15
-	WORD $0x4e62d62f // fadd v15 v17 v2
-	WORD $0x4e64d544 // fadd v4 v10 v4
-	WORD $0x4e62d508 // fadd v8 v8 v2
-	WORD $0x4ee2d5ea // fsub v10 v15 v2
-	VUSHR $1, V15.D2, V17.D2
-	WORD $0x6e65dc84 // fmul v4 v4 v5
-	VSHL $52, V17.D2, V5.D2
-	WORD $0x6ef185ef // sub v15 v15 v17
-	WORD $0x4ee2d502 // fsub v2 v8 v2
-	WORD $0x6e67dd51 // fmul v17 v10 v7
-	WORD $0x6e7ddd4a // fmul v10 v10 v29
-	WORD $0x4ef2d484 // fsub v4 v4 v18
-	VSHL $52, V15.D2, V15.D2
-	VUSHR $1, V8.D2, V18.D2
-	WORD $0x6e67dc47 // fmul v7 v2 v7
-	WORD $0x4ef1d421 // fsub v1 v1 v17
-	WORD $0x6e7ddc42 // fmul v2 v2 v29
-	WORD $0x4e6cd484 // fadd v4 v4 v12
-	VSHL $52, V18.D2, V12.D2
-	WORD $0x6ef28508 // sub v8 v8 v18
-	WORD $0x4ee7d607 // fsub v7 v16 v7
-	WORD $0x4eead430 // fsub v16 v1 v10
-	VSHL $52, V8.D2, V8.D2
-	WORD $0x4e6dd484 // fadd v4 v4 v13
-	WORD $0x4ee2d4f1 // fsub v17 v7 v2
-	WORD $0x6e6bde12 // fmul v18 v16 v11
-	WORD $0x6e76de13 // fmul v19 v16 v22
-	WORD $0x6e78dc84 // fmul v4 v4 v24
-	WORD $0x6e79de14 // fmul v20 v16 v25
-	WORD $0x6e69de17 // fmul v23 v16 v9
-	ADD $136, R2, R5
-	VLD1R (R5), [V24.D2]
-	WORD $0x6e78de1a // fmul v26 v16 v24
-	ADD $64, R2, R5
-	VLD1R (R5), [V27.D2]
-	WORD $0x4e7bd652 // fadd v18 v18 v27
-	ADD $80, R2, R5
-	VLD1R (R5), [V28.D2]
-	WORD $0x4e7cd673 // fadd v19 v19 v28
-	FMOVQ 176(R1), F29
-	WORD $0x6e7ddc84 // fmul v4 v4 v29
-	ADD $96, R2, R5
-	VLD1R (R5), [V29.D2]
-	WORD $0x4e7dd694 // fadd v20 v20 v29
-	FMOVQ F0, 80(R1)
-	ADD $112, R2, R5
-	VLD1R (R5), [V0.D2]
-	WORD $0x4e60d6f7 // fadd v23 v23 v0
-	FMOVQ F21, 176(R1)
-	ADD $128, R2, R5
-	VLD1R (R5), [V21.D2]
-	WORD $0x4e75d75a // fadd v26 v26 v21
-	WORD $0x6e70de10 // fmul v16 v16 v16
-	WORD $0x6e6bde2b // fmul v11 v17 v11
-	FMOVQ F14, 240(R1)
-	FMOVQ 464(R1), F14
-	WORD $0x6e64ddc4 // fmul v4 v14 v4
-	WORD $0x6e76de2e // fmul v14 v17 v22
-	WORD $0x6e79de36 // fmul v22 v17 v25
-	WORD $0x6e69de29 // fmul v9 v17 v9
-	WORD $0x6e73de13 // fmul v19 v16 v19
-	WORD $0x6e77de17 // fmul v23 v16 v23
-	WORD $0x6e70de19 // fmul v25 v16 v16
-	WORD $0x4e7bd56b // fadd v11 v11 v27
-	WORD $0x4e7cd5ce // fadd v14 v14 v28
-	WORD $0x4e7dd6d6 // fadd v22 v22 v29
-	WORD $0x4e72d672 // fadd v18 v19 v18
-	WORD $0x4e74d6f3 // fadd v19 v23 v20
-	WORD $0x6e79df34 // fmul v20 v25 v25
-	WORD $0x4e60d520 // fadd v0 v9 v0
-	WORD $0x6e78de29 // fmul v9 v17 v24
-	WORD $0x6e71de31 // fmul v17 v17 v17
-	WORD $0x6e73df33 // fmul v19 v25 v19
-	WORD $0x6e7ade94 // fmul v20 v20 v26
-	WORD $0x4e75d529 // fadd v9 v9 v21
-	WORD $0x6e6ede2e // fmul v14 v17 v14
-	WORD $0x6e60de20 // fmul v0 v17 v0
-	WORD $0x4e72d672 // fadd v18 v19 v18
-	WORD $0x6e71de33 // fmul v19 v17 v17
-	WORD $0x4e6bd5cb // fadd v11 v14 v11
+	FMOVQ 0(R5), F26
+	FMOVQ 144(R1), F28
+	WORD $0x6ef9e75d // fcmgt v29 v26 v25
+	VBSL V25.B16, V28.B16, V29.B16
+	WORD $0x6e6bdc42 // fmul v2 v2 v11
+	WORD $0x6e64de04 // fmul v4 v16 v4
+	WORD $0x6e6ddca5 // fmul v5 v5 v13
+	ADD $48, R2, R5
+	VLD1R (R5), [V11.D2]
+	WORD $0x6e6bdd08 // fmul v8 v8 v11
+	FMOVQ 112(R1), F11
+	WORD $0x6e6bdc42 // fmul v2 v2 v11
+	WORD $0x4e67d484 // fadd v4 v4 v7
+	WORD $0x6e77dca5 // fmul v5 v5 v23
+	ADD $848, R2, R5
+	VLD1R (R5), [V7.D2]
+	WORD $0x6ee8e4eb // fcmgt v11 v7 v8
+	VBSL V8.B16, V7.B16, V11.B16
+	WORD $0x6e60fc40 // fdiv v0 v2 v0
+	WORD $0x6e6edc82 // fmul v2 v4 v14
+	WORD $0x6ef3e564 // fcmgt v4 v11 v19
+	VBSL V11.B16, V19.B16, V4.B16
+	WORD $0x6e6fdc42 // fmul v2 v2 v15
+	WORD $0x4e7bd487 // fadd v7 v4 v27
+	WORD $0x6e71dc42 // fmul v2 v2 v17
+	WORD $0x4efbd4e8 // fsub v8 v7 v27
+	VSHL $52, V7.D2, V7.D2
+	WORD $0x6e69dc42 // fmul v2 v2 v9
+	WORD $0x4ee8d484 // fsub v4 v4 v8
+	WORD $0x6e72dc88 // fmul v8 v4 v18
+	WORD $0x6e6cdc8b // fmul v11 v4 v12
+	WORD $0x6e6adc8a // fmul v10 v4 v10
+	FMOVQ 512(R1), F12
+	WORD $0x6eece52d // fcmgt v13 v9 v12
+	VBSL V0.B16, V25.B16, V13.B16
+	WORD $0x6e63dc80 // fmul v0 v4 v3
+	WORD $0x6e64dc83 // fmul v3 v4 v4
+	WORD $0x4e66d504 // fadd v4 v8 v6
+	WORD $0x4e78d566 // fadd v6 v11 v24
+	WORD $0x4e74d548 // fadd v8 v10 v20
+	WORD $0x6e71dda9 // fmul v9 v13 v17
 	WORD $0x4e76d400 // fadd v0 v0 v22
-	WORD $0x4e72d68e // fadd v14 v20 v18
-	WORD $0x6e73de72 // fmul v18 v19 v19
-	WORD $0x6e60de60 // fmul v0 v19 v0
-	WORD $0x6e70ddce // fmul v14 v14 v16
-	WORD $0x6e69de49 // fmul v9 v18 v9
-	WORD $0x4e6bd400 // fadd v0 v0 v11
-	WORD $0x4eead5ca // fsub v10 v14 v10
-	WORD $0x4e60d520 // fadd v0 v9 v0
-	WORD $0x4e61d541 // fadd v1 v10 v1
-	WORD $0x6e71dc00 // fmul v0 v0 v17
-	WORD $0x4e6dd421 // fadd v1 v1 v13
-	WORD $0x4ee2d400 // fsub v0 v0 v2
-	WORD $0x6e65dc21 // fmul v1 v1 v5
-	WORD $0x4e67d400 // fadd v0 v0 v7
-	WORD $0x6e6fdc21 // fmul v1 v1 v15
-	WORD $0x4e6dd400 // fadd v0 v0 v13
-	FMOVQ 112(R1), F2
-	WORD $0x6e61dc41 // fmul v1 v2 v1
-	WORD $0x6e6cdc00 // fmul v0 v0 v12
-	WORD $0x6e66dc21 // fmul v1 v1 v6
-	WORD $0x6e68dc00 // fmul v0 v0 v8
+	WORD $0x6e63dc6a // fmul v10 v3 v3
+	WORD $0x6e66dc66 // fmul v6 v3 v6
+	WORD $0x6e60dc60 // fmul v0 v3 v0
+	WORD $0x4e64d4c3 // fadd v3 v6 v4
+	WORD $0x4e68d400 // fadd v0 v0 v8
+	WORD $0x6e60dd40 // fmul v0 v10 v0
+	WORD $0x4e63d400 // fadd v0 v0 v3
+	WORD $0x6e67dc00 // fmul v0 v0 v7
+	WORD $0x6e65dc00 // fmul v0 v0 v5
+	FMOVQ 560(R1), F3
 	WORD $0x6e63dc00 // fmul v0 v0 v3
-	FMOVQ 368(R1), F2
-	WORD $0x6e62dc00 // fmul v0 v0 v2
-	FMOVQ 96(R1), F2
-	WORD $0x6e60dc40 // fmul v0 v2 v0
-	FMOVQ 240(R1), F2
-	WORD $0x6efee443 // fcmgt v3 v2 v30
-	VBSL V30.B16, V0.B16, V3.B16
-	FMOVQ 0(R1), F31
+	FMOVQ 464(R1), F3
+	WORD $0x6e60dc60 // fmul v0 v3 v0
+	WORD $0x6ef9e743 // fcmgt v3 v26 v25
+	VBSL V25.B16, V0.B16, V3.B16
 	MOVD 152(R0), R5
 	ADD R3, R5
-	FMOVQ F31, 0(R5)
-	FMOVQ 224(R1), F31
+	FMOVQ F21, 0(R5)
+	FMOVQ 208(R1), F31
 	MOVD 176(R0), R5
 	ADD R3, R5
 	FMOVQ F31, 0(R5)
-	FMOVQ 688(R1), F31
+	FMOVQ 304(R1), F31
 	MOVD 200(R0), R5
 	ADD R3, R5
 	FMOVQ F31, 0(R5)
-	FMOVQ 432(R1), F31
+	FMOVQ 384(R1), F31
 	MOVD 224(R0), R5
 	ADD R3, R5
 	FMOVQ F31, 0(R5)
-	FMOVQ 192(R1), F31
+	FMOVQ 400(R1), F31
 	MOVD 248(R0), R5
 	ADD R3, R5
 	FMOVQ F31, 0(R5)
 	MOVD 272(R0), R5
 	ADD R3, R5
 	FMOVQ F3, 0(R5)
-	FMOVQ 80(R1), F31
 	MOVD 296(R0), R5
 	ADD R3, R5
-	FMOVQ F31, 0(R5)
+	FMOVQ F1, 0(R5)
 	MOVD 320(R0), R5
 	ADD R3, R5
-	FMOVQ F4, 0(R5)
+	FMOVQ F9, 0(R5)
 	MOVD 344(R0), R5
 	ADD R3, R5
-	FMOVQ F1, 0(R5)
-	FMOVQ 160(R1), F31
+	FMOVQ F2, 0(R5)
+	FMOVQ 192(R1), F31
 	MOVD 368(R0), R5
 	ADD R3, R5
 	FMOVQ F31, 0(R5)
-	FMOVQ 256(R1), F31
+	FMOVQ 272(R1), F31
 	MOVD 392(R0), R5
 	ADD R3, R5
 	FMOVQ F31, 0(R5)
-	FMOVQ 128(R1), F31
+	FMOVQ 288(R1), F31
 	MOVD 416(R0), R5
 	ADD R3, R5
 	FMOVQ F31, 0(R5)
-	FMOVQ 400(R1), F31
+	FMOVQ 0(R1), F31
 	MOVD 440(R0), R5
 	ADD R3, R5
 	FMOVQ F31, 0(R5)
-	FMOVQ 32(R1), F31
+	FMOVQ 432(R1), F31
 	MOVD 464(R0), R5
 	ADD R3, R5
 	FMOVQ F31, 0(R5)
-	FMOVQ 48(R1), F31
 	MOVD 488(R0), R5
 	ADD R3, R5
-	FMOVQ F31, 0(R5)
-	FMOVQ 512(R1), F31
+	FMOVQ F29, 0(R5)
+	FMOVQ 160(R1), F31
 	MOVD 512(R0), R5
 	ADD R3, R5
 	FMOVQ F31, 0(R5)
-	FMOVQ 144(R1), F31
+	FMOVQ 256(R1), F31
 	MOVD 536(R0), R5
 	ADD R3, R5
 	FMOVQ F31, 0(R5)
-	FMOVQ 208(R1), F31
+	FMOVQ 416(R1), F31
 	MOVD 560(R0), R5
 	ADD R3, R5
 	FMOVQ F31, 0(R5)
-	FMOVQ 784(R1), F31
+	FMOVQ 448(R1), F31
 	MOVD 584(R0), R5
 	ADD R3, R5
 	FMOVQ F31, 0(R5)
-	FMOVQ 800(R1), F31
+	FMOVQ 64(R1), F31
 	MOVD 608(R0), R5
 	ADD R3, R5
 	FMOVQ F31, 0(R5)
-	FMOVQ 64(R1), F31
+	FMOVQ 48(R1), F31
 	MOVD 632(R0), R5
 	ADD R3, R5
 	FMOVQ F31, 0(R5)
-	FMOVQ 304(R1), F31
+	FMOVQ 32(R1), F31
 	MOVD 656(R0), R5
 	ADD R3, R5
 	FMOVQ F31, 0(R5)
-	FMOVQ 16(R1), F31
+	FMOVQ 96(R1), F31
 	MOVD 680(R0), R5
 	ADD R3, R5
 	FMOVQ F31, 0(R5)
-	FMOVQ 176(R1), F31
+	FMOVQ 128(R1), F31
 	MOVD 704(R0), R5
 	ADD R3, R5
 	FMOVQ F31, 0(R5)
@@ -10791,7 +9184,7 @@ loop:
 	BGT loop
 	RET
 
-TEXT ·judgeStepNEON(SB), 0, $16-16
+TEXT ·judgeStepNEON(SB), 0, $32-16
 	MOVD a+0(FP), R0
 	MOVD n+8(FP), R4
 	ADD $16, RSP, R1
@@ -11041,15 +9434,23 @@ loop:
 	WORD $0x4e6cd421 // fadd v1 v1 v12
 	WORD $0x6ee0e50c // fcmgt v12 v8 v0
 	VBSL V0.B16, V8.B16, V12.B16
-	MOVD 704(R0), R5
-	ADD R3, R5
-	FMOVQ 0(R5), F0
 	MOVD 680(R0), R5
 	ADD R3, R5
-	FMOVQ 0(R5), F8
-	WORD $0x4ee8d416 // fsub v22 v0 v8
+	FMOVQ 0(R5), F0
+	ADD $112, R2, R5
+	VLD1R (R5), [V8.D2]
+	WORD $0x6e68dc08 // fmul v8 v0 v8
+	WORD $0x6e67dc07 // fmul v7 v0 v7
 	WORD $0x6e63dc63 // fmul v3 v3 v3
 	WORD $0x4e69d610 // fadd v16 v16 v9
+	MOVD 704(R0), R5
+	ADD R3, R5
+	FMOVQ 0(R5), F22
+	WORD $0x4ee0d6de // fsub v30 v22 v0
+	FMOVQ F7, 0(R1)
+	ADD $128, R2, R5
+	VLD1R (R5), [V7.D2]
+	WORD $0x6e67dc07 // fmul v7 v0 v7
 	WORD $0x4e63d421 // fadd v1 v1 v3
 	WORD $0x6e62dc42 // fmul v2 v2 v2
 	WORD $0x4e71d603 // fadd v3 v16 v17
@@ -11070,7 +9471,7 @@ loop:
 	VBSL V1.B16, V5.B16, V12.B16
 	WORD $0x6eece541 // fcmgt v1 v10 v12
 	VBSL V12.B16, V10.B16, V1.B16
-	WORD $0x6eede505 // fcmgt v5 v8 v13
+	WORD $0x6eede405 // fcmgt v5 v0 v13
 	VBSL V12.B16, V1.B16, V5.B16
 	MOVD 728(R0), R5
 	ADD R3, R5
@@ -11093,27 +9494,38 @@ loop:
 	VBSL V21.B16, V2.B16, V12.B16
 	WORD $0x6ee1f942 // fsqrt v2 v10
 	WORD $0x6e6ae78d // fcmge v13 v28 v10
-	VBSL V0.B16, V22.B16, V13.B16
-	WORD $0x6e6ae780 // fcmge v0 v28 v10
-	VBSL V4.B16, V15.B16, V0.B16
-	WORD $0x6e6ae784 // fcmge v4 v28 v10
-	VBSL V28.B16, V7.B16, V4.B16
+	VBSL V22.B16, V30.B16, V13.B16
+	WORD $0x6e6ae78e // fcmge v14 v28 v10
+	VBSL V4.B16, V15.B16, V14.B16
 	WORD $0x6ee1f842 // fsqrt v2 v2
-	ADD $112, R2, R5
-	VLD1R (R5), [V7.D2]
-	WORD $0x6e62fce2 // fdiv v2 v7 v2
-	ADD $104, R2, R5
-	VLD1R (R5), [V7.D2]
-	WORD $0x6ee7e44a // fcmgt v10 v2 v7
-	VBSL V7.B16, V2.B16, V10.B16
+	WORD $0x6e62fc00 // fdiv v0 v0 v2
 	MOVD 776(R0), R5
 	ADD R3, R5
 	FMOVQ 0(R5), F2
-	WORD $0x6ee2e547 // fcmgt v7 v10 v2
-	VBSL V10.B16, V2.B16, V7.B16
-	WORD $0x6e67dd02 // fmul v2 v8 v7
-	WORD $0x6eede447 // fcmgt v7 v2 v13
-	VBSL V2.B16, V13.B16, V7.B16
+	WORD $0x6e62fc04 // fdiv v4 v0 v2
+	WORD $0x6ee7e40f // fcmgt v15 v0 v7
+	VBSL V0.B16, V7.B16, V15.B16
+	WORD $0x6e6ae787 // fcmge v7 v28 v10
+	VBSL V2.B16, V15.B16, V7.B16
+	WORD $0x6efce482 // fcmgt v2 v4 v28
+	VBSL V4.B16, V28.B16, V2.B16
+	ADD $104, R2, R5
+	VLD1R (R5), [V4.D2]
+	WORD $0x6ee2e48f // fcmgt v15 v4 v2
+	VBSL V2.B16, V4.B16, V15.B16
+	WORD $0x6e6ae782 // fcmge v2 v28 v10
+	VBSL V28.B16, V15.B16, V2.B16
+	WORD $0x6e62dc00 // fmul v0 v0 v2
+	ADD $120, R2, R5
+	VLD1R (R5), [V2.D2]
+	WORD $0x6e62dc00 // fmul v0 v0 v2
+	WORD $0x6ee8e402 // fcmgt v2 v0 v8
+	VBSL V8.B16, V0.B16, V2.B16
+	FMOVQ 0(R1), F0
+	WORD $0x6ee0e444 // fcmgt v4 v2 v0
+	VBSL V2.B16, V0.B16, V4.B16
+	WORD $0x6eede480 // fcmgt v0 v4 v13
+	VBSL V4.B16, V13.B16, V0.B16
 	MOVD 0(R0), R5
 	ADD R3, R5
 	FMOVQ F1, 0(R5)
@@ -11137,16 +9549,16 @@ loop:
 	FMOVQ F12, 0(R5)
 	MOVD 168(R0), R5
 	ADD R3, R5
-	FMOVQ F0, 0(R5)
+	FMOVQ F14, 0(R5)
 	MOVD 680(R0), R5
 	ADD R3, R5
-	FMOVQ F7, 0(R5)
+	FMOVQ F0, 0(R5)
 	MOVD 704(R0), R5
 	ADD R3, R5
 	FMOVQ F13, 0(R5)
 	MOVD 776(R0), R5
 	ADD R3, R5
-	FMOVQ F4, 0(R5)
+	FMOVQ F7, 0(R5)
 	ADD $16, R3
 	SUBS $2, R4
 	BGT loop

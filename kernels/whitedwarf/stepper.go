@@ -51,77 +51,82 @@ type stage struct {
 
 // carried has the columns that last from one step to the next.
 type carried struct {
-	x                                           [isotopes][]float64
-	rho, lnRho, lnT, budget, coulomb, screening []float64
-	duration, left, length, mayGrow, wasOpen    []float64
-	all                                         [][]float64
+	x                                   [isotopes][]float64
+	rho, lnRho, lnT, coulomb, screening []float64
+	budget                              []float64 // thermal less binding energy
+	duration, left                      []float64
+	length, ideal                       []float64 // of the next step, and in hindsight of the last one taken
+	wasOpen                             []float64 // whether the link to nickel was open, or -1 before the first step
+	all                                 [][]float64
 }
 
 func newStepper(lanes int, tolerance float64) *stepper {
-	s, column := &stepper{}, columns(170, lanes)
-	fill := func(group [][]float64) {
-		for i := range group {
-			group[i] = column()
-		}
-	}
-	fill(s.x[:])
+	s, c := &stepper{}, &columns{lanes: lanes}
+	c.fill(s.x[:])
 	s.all = append(s.all, s.x[:]...)
-	for _, c := range []*[]float64{
-		&s.rho, &s.lnRho, &s.lnT, &s.budget, &s.coulomb, &s.screening, &s.duration, &s.left, &s.length, &s.mayGrow, &s.wasOpen,
+	for _, column := range []*[]float64{
+		&s.rho, &s.lnRho, &s.lnT, &s.budget, &s.coulomb, &s.screening, &s.duration, &s.left, &s.length, &s.ideal, &s.wasOpen,
 	} {
-		*c = column()
-		s.all = append(s.all, *c)
+		*column = c.next()
+		s.all = append(s.all, *column)
 	}
-	s.isochore = isochoreArgs{lnT: s.lnT, lnRho: s.lnRho, table: electronTable(), cell: column()}
-	fill(s.isochore.electrons[:])
+	s.wireFirstStage(c)
+	s.wireLaterStages(c)
+	last := &s.stages[stages-1]
+	s.judge = judgeStepArgs{
+		x: s.x, lnT: s.lnT, last: last.solve.change, stageX: last.heat.x, stageLnT: last.heat.lnT, warming: last.heat.warming,
+		open: s.stages[0].heat.open, tolerance: tolerance, step: s.length, left: s.left, duration: s.duration, ideal: s.ideal,
+	}
+	return s
+}
 
-	// The first stage is at the start of the step, whose temperature it refines.
-	first, zeros := &s.stages[0], column()
+// The first stage is at the start of the step, whose temperature it refines.
+func (s *stepper) wireFirstStage(c *columns) {
+	s.isochore = isochoreArgs{lnT: s.lnT, lnRho: s.lnRho, table: electronTable(), cell: c.next()}
+	c.fill(s.isochore.electrons[:])
+	first, zeros := &s.stages[0], c.next()
 	first.heat = heatArgs{
 		start: s.x, startLnT: s.lnT, lnRho: s.lnRho, coulomb: s.coulomb, budget: s.budget,
-		electrons: s.isochore.electrons, cell: s.isochore.cell, x: s.x, lnT: s.lnT, charges: column(), open: column(),
+		electrons: s.isochore.electrons, cell: s.isochore.cell, x: s.x, lnT: s.lnT, charges: c.next(), open: c.next(),
 	}
-	fill(first.heat.warming[:])
+	c.fill(first.heat.warming[:])
 	for i := range first.heat.changes {
 		first.heat.changes[i], first.heat.startWarming[i%unknowns] = zeros, zeros
 	}
 	first.rates = reactionRatesArgs{
 		rho: s.rho, lnRho: s.lnRho, lnT: s.lnT, charges: first.heat.charges, screening: s.screening, open: first.heat.open,
 	}
-	fill(first.rates.k[:])
-	fill(first.rates.byCharges[:])
+	c.fill(first.rates.k[:])
+	c.fill(first.rates.byCharges[:])
 	s.nudged = first.rates
 	s.nudged.nudge = nudge
-	fill(s.nudged.k[:])
+	c.fill(s.nudged.k[:])
 	s.linearize = linearizeArgs{
 		x: s.x, k: first.rates.k, nudged: s.nudged.k, warming: first.heat.warming, byCharges: first.rates.byCharges,
 		nudge: nudge, gamma: rodasGamma, step: s.length, open: first.heat.open, wasOpen: s.wasOpen,
 	}
-	fill(s.linearize.factors[:])
+	c.fill(s.linearize.factors[:])
 	first.solve = solveStageArgs{x: s.x, k: first.rates.k, factors: s.linearize.factors, changes: first.heat.changes, step: s.length}
-	fill(first.solve.change[:])
+	c.fill(first.solve.change[:])
+}
 
-	// Later stages share columns for their state, and each adds to the changes.
-	later := *first
+// Later stages share columns for their state, and each adds to the changes.
+func (s *stepper) wireLaterStages(c *columns) {
+	later := s.stages[0]
 	h, v := &later.heat, &later.solve
-	h.startWarming, h.lnT, h.open = first.heat.warming, column(), column()
-	fill(h.x[:])
-	fill(h.warming[:])
+	h.startWarming, h.lnT, h.open = h.warming, c.next(), c.next()
+	c.fill(h.x[:])
+	c.fill(h.warming[:])
 	later.rates.lnT, v.x = h.lnT, h.x
 	for i := 1; i < stages; i++ {
 		copy(h.changes[(i-1)*unknowns:], v.change[:])
 		v.changes = h.changes
-		fill(v.change[:])
+		c.fill(v.change[:])
 		at, feed := rodas[i].at, rodas[i].feed
 		h.w0, h.w1, h.w2, h.w3, h.w4 = at[0], at[1], at[2], at[3], at[4]
 		v.w0, v.w1, v.w2, v.w3, v.w4 = feed[0], feed[1], feed[2], feed[3], feed[4]
 		s.stages[i] = later
 	}
-	s.judge = judgeStepArgs{
-		x: s.x, lnT: s.lnT, last: v.change, stageX: h.x, stageLnT: h.lnT, warming: h.warming, open: first.heat.open,
-		tolerance: tolerance, step: s.length, left: s.left, duration: s.duration, mayGrow: s.mayGrow,
-	}
-	return s
 }
 
 // step tries one step in each of the first n lanes.
@@ -148,7 +153,7 @@ func (c *carried) load(lane int, z *zone) {
 	_, bound := totals(z.x)
 	c.budget[lane], c.coulomb[lane], c.screening[lane] = z.energy-bound, z.coulomb, z.screening
 	c.duration[lane], c.left[lane], c.length[lane] = z.duration, z.duration, z.duration
-	c.mayGrow[lane], c.wasOpen[lane] = 1, -1
+	c.ideal[lane], c.wasOpen[lane] = 0, -1
 }
 
 func (c *carried) unload(lane int, z *zone) {

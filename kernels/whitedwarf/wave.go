@@ -11,7 +11,7 @@ const (
 	// The entropy that it makes is of third order, and lost in rounding.
 	weakestShock = 1e-4
 	// isentropeStep is the longest step along an isentrope, in ln P.
-	isentropeStep = 0.25
+	isentropeStep = 0.5
 	// maxEvaluations bounds the work to reach one pressure.
 	maxEvaluations = 400
 )

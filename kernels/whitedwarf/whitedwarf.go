@@ -47,6 +47,8 @@ const (
 const (
 	// Below coldest, no density in range burns 1e-15 of its carbon in maxBurnTime.
 	coldest = 3e7
+	// Nothing burns in less than briefest, and a step so short would underflow.
+	briefest = 1e-100
 	// chunk is how many tasks are in memory at once.
 	chunk = 1024
 
@@ -95,7 +97,7 @@ func (t *task) prepareZones(burning []*zone) []*zone {
 		if z.duration < 0 {
 			z.duration = 446 / math.Sqrt(z.rho)
 		}
-		if z.finished = z.duration == 0 || after.temperature < coldest; !z.finished {
+		if z.finished = z.duration < briefest || after.temperature < coldest; !z.finished {
 			burning = append(burning, z)
 		}
 	}

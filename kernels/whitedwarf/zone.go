@@ -17,7 +17,8 @@ const (
 	tolerance = 1e-3
 	// maxSteps bounds the steps, taken or rejected, for one zone.
 	maxSteps = 20_000
-	// burnLanes is how many zones burn together.
+	// burnLanes is how many zones burn together: whole vectors, but not a power
+	// of two, so that columns spread over the cache.
 	burnLanes = 56
 )
 
@@ -37,15 +38,15 @@ type zone struct {
 // burn takes zones to the end of their durations. A lane whose zone is done
 // gets the next, so slow zones hold up no others.
 func burn(zones []*zone, tolerance float64) {
+	if len(zones) == 0 {
+		return
+	}
 	s := newStepper(min(len(zones), burnLanes), tolerance)
 	active := make([]*zone, 0, burnLanes)
-	for {
+	for len(zones) > 0 || len(active) > 0 {
 		for ; len(active) < burnLanes && len(zones) > 0; zones = zones[1:] {
 			s.load(len(active), zones[0])
 			active = append(active, zones[0])
-		}
-		if len(active) == 0 {
-			return
 		}
 		s.step(len(active))
 		for lane := len(active) - 1; lane >= 0; lane-- {

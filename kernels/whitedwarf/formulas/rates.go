@@ -24,8 +24,18 @@ func (t t9) pow(p float64) float {
 	return product
 }
 
-// exp stops short of the subnormal numbers, which are slow.
-func exp(x float) float { return formula.Exp(x.Max(-230)) }
+// exp is e**x to 1e-8, at half the cost of formula.Exp. It stops short of
+// overflow, and far short of the subnormal numbers, which are slow.
+func exp(x float) float {
+	const biased = 0x1.8p52 + 1023 // adding it rounds, and leaves an exponent in the low bits
+	x = x.Mul(math.Log2E).Max(-330).Min(1000)
+	rounded := x.Add(biased)
+	taylor := []float64{1}
+	for n := range 7 {
+		taylor = append(taylor, taylor[n]*math.Ln2/float64(n+1))
+	}
+	return formula.Polynomial(x.Sub(rounded.Sub(biased)), taylor...).Mul(rounded.Bits().Shl(52).AsFloat())
+}
 
 // resonance returns scale t**p exp(-energy/t).
 func (t t9) resonance(scale, p, energy float64) float {
@@ -54,9 +64,9 @@ func sum(terms ...float) (total float) {
 	return total
 }
 
-// bareRates returns the unscreened forward rates, most of them from Caughlan &
-// Fowler 1988. That for siliconToNickel is calcium's capture of helium.
-func bareRates(t t9) (r [links]float) {
+// captureRates returns the unscreened rates of helium capture, most of them
+// from Caughlan & Fowler 1988. That for siliconToNickel is calcium's.
+func captureRates(t t9) (r [carbonCarbon]float) {
 	twoHelium := t.resonance(7.40e5, -1.5, 1.0663).
 		Add(t.tunnelling(4.164e9, -2./3, 13.49, 0.098).Mul(t.series(1, 0.031, 8.009, 1.732, 49.883, 27.426)))
 	beryllium := t.resonance(130, -1.5, 3.3364).
@@ -86,25 +96,40 @@ func bareRates(t t9) (r [links]float) {
 
 	barrier := formula.Polynomial(t.pow(1).Min(10), 1, 1.650e-2, 5.973e-3, -3.889e-4).Mul(-76.435)
 	r[siliconToNickel] = exp(barrier.Mul(t.pow(-1. / 3))).Mul(t.pow(-2. / 3).Mul(4.66e24))
+	return r
+}
 
+// fusionRates returns the rates of the links from carbonCarbon on. In cold,
+// dense matter both barrier and screening are beyond exp's range, so they
+// share one exponent.
+func fusionRates(t t9, screening []float) []float {
 	root, factor := t.heavyIons(0.0396)
-	r[carbonCarbon] = exp(formula.Const(-84.165).Div(root).Sub(t.pow(3).Mul(2.12e-3))).Mul(factor.Mul(4.27e26))
+	exponent := formula.Const(-84.165).Div(root).Sub(t.pow(3).Mul(2.12e-3))
+	cc := exp(exponent.Add(screening[carbonCarbon])).Mul(factor.Mul(4.27e26))
 
 	root, factor = t.heavyIons(0.055)
 	square := root.Mul(root)
 	divisor := exp(power(square, 3).Mul(-0.18)).Add(exp(square.Mul(2.562)).Mul(1.06e-3))
-	r[carbonOxygen] = t.pow(1).Less(0.5).Select(0, exp(formula.Const(-106.594).Div(root)).Mul(factor.Mul(1.72e31)).Div(divisor))
+	co := exp(formula.Const(-106.594).Div(root).Add(screening[carbonOxygen])).Mul(factor.Mul(1.72e31)).Div(divisor)
 
-	exponent := dot([]float{t.pow(-1. / 3), t.pow(2. / 3), t.pow(4. / 3), t.pow(2)}, -135.93, -0.629, -0.445, 0.0103)
-	r[oxygenOxygen] = exp(exponent).Mul(t.pow(-2. / 3).Mul(7.10e36))
-	return r
+	exponent = dot([]float{t.pow(-1. / 3), t.pow(2. / 3), t.pow(4. / 3), t.pow(2)}, -135.93, -0.629, -0.445, 0.0103)
+	oo := exp(exponent.Add(screening[oxygenOxygen])).Mul(t.pow(-2. / 3).Mul(7.10e36))
+	return []float{cc, t.pow(1).Less(0.5).Select(0, co), oo}
 }
 
 func reactionRates(f *formula.Func) {
 	rho, lnRho, lnT := f.In("rho"), f.In("lnRho"), f.In("lnT").Add(f.Uniform("nudge"))
 	t := t9{lnT.Sub(9 * math.Ln10)}
-	bare := bareRates(t)
-	k := make([]float, coefficients)
+	p := newPlasma(lnRho, t, f.In("charges"), f.In("screening"))
+	screening, byCharges := make([]float, links), make([]float, links)
+	for link, pairs := range collidingNuclei {
+		for _, pair := range pairs {
+			h, slope := p.screen(pair[0], pair[1])
+			screening[link], byCharges[link] = screening[link].Add(h), byCharges[link].Add(slope)
+		}
+	}
+
+	k, captures := make([]float, coefficients), captureRates(t)
 	for link, ratio := range [carbonCarbon]float{
 		tripleAlpha:     t.resonance(2.00e20, 3, 84.424),
 		carbonAlpha:     t.resonance(5.13e10, 1.5, 83.111),
@@ -113,18 +138,10 @@ func reactionRates(f *formula.Func) {
 		magnesiumAlpha:  t.resonance(6.27e10, 1.5, 115.862),
 		siliconToNickel: exp(t.pow(-1).Mul(-274.12 - 59.510).Add(74.914)).Mul(t.pow(6).Mul(6.843e10)).Div(power(rho, 3)),
 	} {
-		k[reverse+link] = bare[link].Mul(ratio)
+		k[link], k[reverse+link] = captures[link].Mul(rho).Mul(exp(screening[link])), captures[link].Mul(ratio)
 	}
-
-	p := newPlasma(lnRho, t, f.In("charges"), f.In("screening"))
-	byCharges := make([]float, links)
-	for link, pairs := range collidingNuclei {
-		var enhancement float
-		for _, pair := range pairs {
-			h, slope := p.screen(pair[0], pair[1])
-			enhancement, byCharges[link] = enhancement.Add(h), byCharges[link].Add(slope)
-		}
-		k[link] = bare[link].Mul(rho).Mul(formula.Exp(enhancement))
+	for i, rate := range fusionRates(t, screening) {
+		k[carbonCarbon+i] = rate.Mul(rho)
 	}
 	k[tripleAlpha] = k[tripleAlpha].Mul(rho.Mul(1. / 6))
 	k[carbonCarbon], k[oxygenOxygen] = k[carbonCarbon].Mul(0.5), k[oxygenOxygen].Mul(0.5)

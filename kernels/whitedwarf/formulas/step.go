@@ -129,13 +129,14 @@ func judgeStep(f *formula.Func) {
 	lastWarming := dot(last, f.Ins("warming", unknowns)...)
 	newX, newLnT := shifted(stageX, last), f.In("stageLnT").Add(lastWarming)
 
-	// Rates go as some twentieth power of temperature, and silicon burns at a
-	// pace that mere traces of helium set. A NaN spreads through the sum.
+	// Errors are relative, above a floor. Temperature and helium count for more:
+	// rates go as some twentieth power of the first, and mere traces of the second
+	// set the pace at which silicon burns. A NaN spreads through the sum.
 	squares := power(lastWarming.Mul(10), 2)
 	for i := range newX {
-		floor := 1e-2
+		floor := 2e-2
 		if i == helium {
-			floor = 1e-6
+			floor = 1e-5
 		}
 		wrong := newX[i].Sub(stageX[i]).Abs().Max(newX[i].Neg())
 		squares = squares.Add(power(wrong.Div(x[i].Max(newX[i]).Add(floor)), 2))
@@ -158,11 +159,14 @@ func judgeStep(f *formula.Func) {
 	for i := range newX {
 		newX[i] = good.Select(newX[i].Mul(inverse(total)), x[i])
 	}
-	growth := formula.Const(0.1).Max(formula.Const(0.9).Div(excess.Sqrt().Sqrt())).Min(f.In("mayGrow"))
+	// In a runaway the ideal step keeps shrinking, so that trend is followed (Gustafsson 1994).
+	ideal, before := step.Div(excess.Sqrt().Sqrt()), f.In("ideal")
+	trend := good.Select(ideal.Div(before).Min(1).Max(0.5), 1)
+	next := step.Mul(0.1).Max(ideal.Mul(trend).Mul(0.9)).Min(step.Mul(8))
 	left = good.Select(left.Sub(step), left)
 	f.Outs("x", newX)
 	f.Out("lnT", good.Select(newLnT, lnT))
 	f.Out("left", left)
-	f.Out("step", step.Mul(growth).Min(left))
-	f.Out("mayGrow", good.Select(8, 1))
+	f.Out("step", next.Min(left))
+	f.Out("ideal", good.Select(ideal.Min(step.Mul(3)), before))
 }
