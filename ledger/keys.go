@@ -28,3 +28,5 @@ func headerKey(project record.ID, number uint64) []byte {
 func projectOf(key []byte) record.ID { return record.ID(key[1:]) }
 
 func noteKey(name string) []byte { return append([]byte{notePrefix}, name...) }
+
+func recordOf(key []byte) record.ID { return record.ID(key[1+len(record.ID{}):]) }

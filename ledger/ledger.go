@@ -1,5 +1,5 @@
-// Package ledger keeps a node's state on disk, in Badger. Every write is synced
-// before it returns.
+// Package ledger keeps a node's state on disk, in Badger and in blob files.
+// Every write is synced before it returns.
 package ledger
 
 import (
@@ -24,6 +24,7 @@ const format = "covey 1\n"
 
 // Ledger is an open data folder. It is safe for concurrent use.
 type Ledger struct {
+	dir  string
 	db   *badger.DB
 	lock *flock.Flock
 
@@ -46,7 +47,7 @@ func Open(dir string) (*Ledger, error) {
 		return nil, fmt.Errorf("data folder %s has format %.20q, and this Covey reads %q: upgrade Covey, or choose another --dir",
 			dir, strings.TrimSpace(string(found)), strings.TrimSpace(format))
 	}
-	l := &Ledger{lock: flock.New(filepath.Join(dir, "lock"))}
+	l := &Ledger{dir: dir, lock: flock.New(filepath.Join(dir, "lock"))}
 	if locked, err := l.lock.TryLock(); err != nil {
 		return nil, fmt.Errorf("cannot lock data folder %s: %w", dir, err)
 	} else if !locked {
@@ -84,7 +85,7 @@ func openBadger(dir string) (*badger.DB, error) {
 		WithSyncWrites(true).
 		WithValueLogFileSize(32 << 20).
 		WithMemTableSize(8 << 20).
-		WithValueThreshold(4 << 10).
+		WithValueThreshold(64 << 10).
 		WithNumMemtables(3).
 		WithNumCompactors(2).
 		WithCompression(options.None).
@@ -120,12 +121,6 @@ func (l *Ledger) SetNote(name string, v any) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.writeLocked(pair{noteKey(name), record.Marshal(v)})
-}
-
-// Reclaim returns the space of deleted values to the disk.
-func (l *Ledger) Reclaim() {
-	for l.db.RunValueLogGC(0.5) == nil {
-	}
 }
 
 // value returns nil for a key that is not there.

@@ -2,58 +2,72 @@ package ledger
 
 import (
 	"fmt"
-	"slices"
+	"os"
 
 	"github.com/dgraph-io/badger/v4"
 
 	"github.com/covey-mesh/covey/ledger/record"
 )
 
-// entriesPerWrite keeps a transaction, at three values under the value
-// threshold for each entry, below Badger's limit of 15% of a memtable.
-const entriesPerWrite = 64
+// writeBytes keeps a transaction below Badger's limit, 15% of a memtable.
+const writeBytes = 512 << 10
 
 // Append stores entries in order, and then forgets the outputs held behind the
 // released seals. A crash keeps some first part of that, with each entry whole.
 func (l *Ledger) Append(entries []record.Entry, released []record.Ref) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	var pairs []pair
-	flush := func() error {
-		err := l.writeLocked(append(pairs, pair{[]byte{nextKey}, record.Marshal(l.next)})...)
-		pairs = nil
-		return err
+	var (
+		pairs []pair
+		size  int
+	)
+	// add ends a transaction only between groups.
+	add := func(last bool, group ...pair) error {
+		for _, p := range group {
+			pairs, size = append(pairs, p), size+len(p.value)+2*len(p.key)
+		}
+		if size < writeBytes && !last || size == 0 {
+			return nil
+		}
+		full := append(pairs, pair{[]byte{nextKey}, record.Marshal(l.next)})
+		pairs, size = nil, 0
+		return l.writeLocked(full...)
 	}
-	for i, e := range entries {
+	for _, e := range entries {
 		r := e.Record
-		if i > 0 && i%entriesPerWrite == 0 {
-			if err := flush(); err != nil {
+		group := []pair{{key(recordPrefix, r.Project, r.ID[:]), r.Raw}}
+		if e.Held != nil {
+			group = append(group, pair{key(heldPrefix, r.Project, r.ID[:]), record.Marshal(e.Held)})
+		}
+		for i := range group {
+			if err := l.spill(&group[i]); err != nil {
 				return err
 			}
 		}
-		pairs = append(pairs, pair{key(recordPrefix, r.Project, r.ID[:]), r.Raw}, pair{headerKey(r.Project, l.next), record.Marshal(&e.Header)})
-		if e.Held != nil {
-			pairs = append(pairs, pair{key(heldPrefix, r.Project, r.ID[:]), record.Marshal(e.Held)})
-		}
 		l.next++
-	}
-	for some := range slices.Chunk(released, 1024) {
-		for _, ref := range some {
-			pairs = append(pairs, pair{key: key(heldPrefix, ref.Project, ref.ID[:])})
-		}
-		if err := flush(); err != nil {
+		if err := add(false, append(group, pair{headerKey(r.Project, l.next), record.Marshal(&e.Header)})...); err != nil {
 			return err
 		}
 	}
-	if pairs == nil {
-		return nil
+	for _, ref := range released {
+		if err := add(false, pair{key: key(heldPrefix, ref.Project, ref.ID[:])}); err != nil {
+			return err
+		}
 	}
-	return flush()
+	if err := add(true); err != nil {
+		return err
+	}
+	for _, ref := range released {
+		if err := os.RemoveAll(l.blobPath(key(heldPrefix, ref.Project, ref.ID[:]))); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Raw returns a record's bytes, or nil if the ledger has none.
 func (l *Ledger) Raw(project, id record.ID) ([]byte, error) {
-	return l.value(key(recordPrefix, project, id[:]))
+	return l.spilled(key(recordPrefix, project, id[:]))
 }
 
 // Record returns a record, or nil if the ledger has none.
@@ -71,7 +85,10 @@ func (l *Ledger) Record(project, id record.ID) (*record.Record, error) {
 
 // Held returns the outputs behind one of this node's seals, or nil.
 func (l *Ledger) Held(project, seal record.ID) (held record.Outputs, err error) {
-	_, err = l.get(key(heldPrefix, project, seal[:]), &held)
+	data, err := l.spilled(key(heldPrefix, project, seal[:]))
+	if data != nil {
+		err = record.Unmarshal(data, &held)
+	}
 	return held, err
 }
 
@@ -80,7 +97,7 @@ func (l *Ledger) Held(project, seal record.ID) (held record.Outputs, err error) 
 func (l *Ledger) Replay(visit func(project record.ID, h record.Header, held bool) error) error {
 	held := map[record.ID]bool{}
 	err := l.scan([]byte{heldPrefix}, func(item *badger.Item) error {
-		held[record.ID(item.Key()[1+len(record.ID{}):])] = true
+		held[recordOf(item.Key())] = true
 		return nil
 	})
 	if err != nil {
@@ -106,7 +123,10 @@ func (l *Ledger) Remove(project record.ID) error {
 }
 
 func (l *Ledger) drop(project record.ID) error {
-	return l.db.DropPrefix(key(headerPrefix, project, nil), key(recordPrefix, project, nil), key(heldPrefix, project, nil))
+	if err := l.db.DropPrefix(key(headerPrefix, project, nil), key(recordPrefix, project, nil), key(heldPrefix, project, nil)); err != nil {
+		return err
+	}
+	return os.RemoveAll(l.blobDir(project))
 }
 
 // Removed lists the tombstones.

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 )
 
 const (
@@ -88,14 +87,20 @@ func (c *Credential) Check(mesh Key) error {
 
 // CheckName refuses a name that is too long, or that would not show as plain text.
 func CheckName(name string) error {
-	if len(name) > MaxName || !printable(name) {
+	if Printable(name, MaxName) != name {
 		return fmt.Errorf("name %.80q must be at most %d bytes of printable text", name, MaxName)
 	}
 	return nil
 }
 
-func printable(s string) bool {
-	return utf8.ValidString(s) && !strings.ContainsFunc(s, func(r rune) bool { return !unicode.IsGraphic(r) })
+// Printable cuts text to a size, and takes out whatever could steer a terminal.
+func Printable(s string, size int) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsGraphic(r) {
+			return r
+		}
+		return ' '
+	}, strings.ToValidUTF8(s[:min(len(s), size)], ""))
 }
 
 // Identity is a node's keys and its proof of membership.

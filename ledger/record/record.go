@@ -83,7 +83,7 @@ func (b *Body) checkShape() error {
 		return fmt.Errorf("it has format %d, and this Covey reads format %d", b.Version, Version)
 	}
 	if !b.Blocks.wellFormed() || len(b.Blocks) > MaxBlocks || len(b.Cites) > MaxCites ||
-		len(b.Reason) > MaxReason || !printable(b.Reason) {
+		Printable(b.Reason, MaxReason) != b.Reason {
 		return errors.New("it breaks a limit")
 	}
 	blocks := b.Blocks.Count()
@@ -134,3 +134,17 @@ type Entry struct {
 
 // Ref names a record of a project.
 type Ref struct{ Project, ID ID }
+
+// Verdict is what a node makes of a record that a peer sent.
+type Verdict uint8
+
+const (
+	// Accepted records are new and valid, and are relayed.
+	Accepted Verdict = iota
+	// Ignored records are already held, out of date, or of a removed project.
+	Ignored
+	// Pending records depend on others that the node has yet to fetch.
+	Pending
+	// Invalid records can never be accepted.
+	Invalid
+)

@@ -1,0 +1,180 @@
+// Package mesh connects a node to the other members over libp2p, and carries
+// records between them. It knows nothing of what records mean.
+package mesh
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"sync"
+
+	"github.com/libp2p/go-libp2p"
+	dht "github.com/libp2p/go-libp2p-kad-dht"
+	pubsub "github.com/libp2p/go-libp2p-pubsub"
+	"github.com/libp2p/go-libp2p/core/crypto"
+	"github.com/libp2p/go-libp2p/core/host"
+	"github.com/libp2p/go-libp2p/core/peer"
+	libp2ptls "github.com/libp2p/go-libp2p/p2p/security/tls"
+	quic "github.com/libp2p/go-libp2p/p2p/transport/quic"
+	"github.com/libp2p/go-libp2p/p2p/transport/tcp"
+	ma "github.com/multiformats/go-multiaddr"
+
+	"github.com/covey-mesh/covey/ledger/record"
+)
+
+// Handler is the node, as the mesh sees it. Its methods are called concurrently.
+type Handler interface {
+	// Receive judges records whose signatures hold, in order. It returns once
+	// the accepted ones are on disk and in the Catalog.
+	Receive(ctx context.Context, records []*record.Record) ([]record.Verdict, error)
+	// Raw returns a stored record's bytes, or nil.
+	Raw(project, id record.ID) ([]byte, error)
+	// Joined and Left report members, in the order that they come and go.
+	Joined(Member)
+	Left(Member)
+	// CatchingUp brackets the fetching of a project that is new to the node.
+	CatchingUp(project record.ID, begins bool)
+	// Busy reports whether any project is running.
+	Busy() bool
+	// Remember keeps what the next run should start from.
+	Remember(Memory)
+}
+
+// Memory is what a mesh carries from one run to the next.
+type Memory struct {
+	// Peers are binary multiaddresses, of the most recently met first.
+	Peers [][]byte `cbor:"1,keyasint,omitempty"`
+	// Bound maps each listen address to what it became, port included.
+	Bound map[string]string `cbor:"2,keyasint,omitempty"`
+}
+
+// Config describes one node's place in a mesh.
+type Config struct {
+	Identity *record.Identity
+	Name     string
+	Addresses
+	Memory  Memory
+	Catalog *Catalog
+	Handler Handler
+}
+
+// Mesh is a running libp2p host that talks to members only.
+type Mesh struct {
+	Config
+	host    host.Host
+	dht     *dht.IpfsDHT
+	topic   *pubsub.Topic
+	checker *record.Checker
+	roster  *roster
+	book    *book
+	turns   turns
+	// remembered is what the Handler was last given to keep.
+	remembered Memory
+
+	ctx     context.Context
+	cancel  context.CancelFunc
+	mu      sync.Mutex // orders the start of goroutines with Close
+	running sync.WaitGroup
+	closers []io.Closer
+}
+
+// New makes a host that neither listens nor dials until Start.
+func New(c Config) (*Mesh, error) {
+	m := &Mesh{Config: c, checker: record.NewChecker(c.Identity.Mesh), roster: newRoster(), book: newBook()}
+	m.ctx, m.cancel = context.WithCancel(context.Background())
+	if err := m.build(); err != nil {
+		return nil, errors.Join(fmt.Errorf("cannot start libp2p: %w", err), m.Close())
+	}
+	return m, nil
+}
+
+func (m *Mesh) build() error {
+	key, err := crypto.UnmarshalEd25519PrivateKey(m.Identity.NodeSecret.Private())
+	if err != nil {
+		return err
+	}
+	gate, err := newGate(m.roster)
+	if err != nil {
+		return err
+	}
+	options := []libp2p.Option{
+		libp2p.Identity(key),
+		libp2p.NoListenAddrs,
+		// With port reuse, a port in use goes unnoticed, and two nodes that dial
+		// each other at once both fail.
+		libp2p.Transport(tcp.NewTCPTransport, tcp.DisableReuseport()),
+		libp2p.Transport(quic.NewTransport),
+		libp2p.Security(libp2ptls.ID, libp2ptls.New),
+		libp2p.ResourceManager(gate),
+		libp2p.DisableMetrics(),
+		libp2p.UserAgent("covey"),
+		libp2p.AddrsFactory(func(found []ma.Multiaddr) []ma.Multiaddr { return slices.Concat(m.Announce, found) }),
+	}
+	if m.loopbackOnly() {
+		options = append(options, libp2p.ConnectionGater(loopbackGater{}), libp2p.MultiaddrResolver(noResolver{}))
+	} else {
+		options = append(options, libp2p.NATPortMap())
+	}
+	if m.host, err = libp2p.New(options...); err != nil {
+		return err
+	}
+	m.closers = append(m.closers, m.host)
+	m.serveAdmission()
+	m.host.SetStreamHandler(syncProtocol, m.serveSync)
+	// The DHT is the mesh's own, and is used only to find members.
+	m.dht, err = dht.New(m.host, dht.Mode(dht.ModeAutoServer), dht.ProtocolPrefix("/covey"), dht.DisableProviders(), dht.DisableValues())
+	if err != nil {
+		return err
+	}
+	m.closers = append(m.closers, m.dht)
+	return m.joinGossip()
+}
+
+// Start listens and looks for members. It returns once it has had a first look.
+func (m *Mesh) Start() error {
+	if err := m.listen(); err != nil {
+		return err
+	}
+	m.discover()
+	m.spawn(m.reconcile)
+	return nil
+}
+
+// spawn runs f in a goroutine that Close waits for.
+func (m *Mesh) spawn(f func()) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.ctx.Err() == nil {
+		m.running.Go(f)
+	}
+}
+
+// Close disconnects, and returns after the mesh's goroutines have.
+func (m *Mesh) Close() (err error) {
+	m.mu.Lock()
+	m.cancel()
+	m.mu.Unlock()
+	for _, c := range slices.Backward(m.closers) {
+		err = errors.Join(err, c.Close())
+	}
+	m.running.Wait()
+	return err
+}
+
+// PeerID returns the libp2p name of a node's key.
+func PeerID(node record.Key) peer.ID {
+	// Neither call can fail for a key of the right length.
+	key, _ := crypto.UnmarshalEd25519PublicKey(node[:])
+	id, _ := peer.IDFromPublicKey(key)
+	return id
+}
+
+// signal wakes whoever waits on c, without blocking or piling up.
+func signal(c chan struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}

@@ -1,0 +1,183 @@
+package workpool
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/covey-mesh/covey/ledger/record"
+	"github.com/covey-mesh/covey/workpool/project"
+)
+
+const (
+	// A job is about jobSpan of one core's work: enough to hide the cost of
+	// handing it over, and little to lose.
+	jobSpan     = 50 * time.Millisecond
+	shortestJob = 5 * time.Millisecond
+	// maxJobTasks bounds a job's memory, unless one block is larger.
+	maxJobTasks = 1 << 15
+
+	firstBackoff = 100 * time.Millisecond
+	lastBackoff  = time.Minute
+)
+
+// JobID tells a pool's jobs apart.
+type JobID uint64
+
+// Job is some blocks for one core to compute. The caller answers with Computed or Failed.
+type Job struct {
+	ID       JobID
+	Manifest *project.Manifest
+	Blocks   record.Ranges
+}
+
+type job struct {
+	Job
+	work    *work
+	started Time
+	stopped bool
+
+	// A ruling needs quorum runs that agree. outputs is those of the run before.
+	ruling   bool
+	runsLeft int
+	runs     int
+	outputs  record.Outputs
+}
+
+// dispatch gives each free core a job, taking the projects in turn.
+func (p *Pool) dispatch() {
+	for i := 0; len(p.jobs) < p.Cores && i < len(p.active); {
+		w := p.active[i]
+		if len(w.picking.queue) == 0 {
+			w.pick()
+		}
+		if len(w.picking.queue) == 0 {
+			i++
+			continue
+		}
+		p.start(w.nextJob())
+		p.active = append(slices.Delete(p.active, i, i+1), w)
+	}
+}
+
+func (w *work) nextJob() *job {
+	k := &w.picking
+	size := uint64(1)
+	if k.pace > 0 {
+		cores := uint64(w.pool.Cores)
+		size = min(uint64(jobSpan/k.pace), maxJobTasks/w.manifest.BlockSize, record.MaxBlocks, (k.queue.Count()+cores-1)/cores)
+	}
+	j := &job{Job: Job{Manifest: w.manifest}, work: w, runsLeft: 1}
+	from := k.queue
+	if rulings := from.Intersect(k.rulings); len(rulings) > 0 {
+		from, j.ruling, j.runsLeft = rulings, true, w.manifest.Quorum
+		if held := from.Intersect(w.voting.held); len(held) > 0 {
+			from = held
+		}
+	}
+	j.Blocks = from.Slice(0, max(1, size))
+	if j.ruling {
+		// The run behind the node's own seal is the first of the ruling's.
+		if held := w.heldOutputs(j.Blocks); uint64(len(held)) == j.Blocks.Count() {
+			j.outputs, j.runsLeft = held, max(1, j.runsLeft-1)
+		}
+	}
+	k.queue = k.queue.Minus(j.Blocks)
+	return j
+}
+
+func (p *Pool) start(j *job) {
+	p.lastJob++
+	j.ID, j.started = p.lastJob, p.now
+	p.jobs = append(p.jobs, j)
+	p.effects.Compute = append(p.effects.Compute, j.Job)
+}
+
+func (p *Pool) stop(j *job) {
+	if !j.stopped {
+		j.stopped = true
+		p.effects.Stop = append(p.effects.Stop, j.ID)
+	}
+}
+
+// end frees a job's core. It returns nil if the project has been removed.
+func (p *Pool) end(id JobID) *job {
+	i := slices.IndexFunc(p.jobs, func(j *job) bool { return j.ID == id })
+	j := p.jobs[i]
+	p.jobs = slices.Delete(p.jobs, i, i+1)
+	if p.projects[j.work.id] == nil {
+		return nil
+	}
+	j.work.touch()
+	return j
+}
+
+// Computed reports a job's outputs, one for each of its blocks.
+func (p *Pool) Computed(id JobID, outputs record.Outputs) {
+	j := p.end(id)
+	if j == nil {
+		return
+	}
+	w := j.work
+	w.fault, w.backoff = "", 0
+	// Keeping a quarter of the old pace lets jobs grow at most fourfold, in case
+	// later blocks are dearer.
+	pace := max(1, (p.now-j.started)/time.Duration(len(outputs)))
+	if w.picking.pace > 0 {
+		pace = max(1, (w.picking.pace+3*pace)/4)
+	}
+	w.picking.pace = pace
+
+	j.runs++
+	j.runsLeft--
+	switch differ := outputs.Differ(j.outputs); {
+	case len(differ) > 0:
+		reason := fmt.Sprintf("the kernel is not deterministic: the publisher's own runs of block %d differ", differ[0].From)
+		w.settle(w.issue(record.Body{Kind: record.Halt, Reason: reason}, nil))
+	case j.runsLeft == 0:
+		w.collect(j, outputs)
+	case !j.stopped:
+		j.outputs = outputs
+		p.start(j)
+	}
+}
+
+// Failed reports that a job gave no outputs: it was stopped, or the device is
+// at fault. That is no vote.
+func (p *Pool) Failed(id JobID, reason string) {
+	j := p.end(id)
+	if j == nil {
+		return
+	}
+	j.work.own.stale = true
+	if !j.stopped {
+		j.work.backOff(reason)
+	}
+}
+
+// backOff hands the queue back, and stays out for longer with each fault in a row.
+func (w *work) backOff(reason string) {
+	w.backoff = min(max(2*w.backoff, firstBackoff), lastBackoff)
+	w.fault, w.resumeAt, w.picking.queue = reason, w.pool.now+w.backoff, nil
+}
+
+// computing returns the blocks of the project's running jobs.
+func (w *work) computing() (blocks record.Ranges) {
+	for _, j := range w.pool.jobs {
+		if j.work == w {
+			blocks = blocks.Union(j.Blocks)
+		}
+	}
+	return blocks
+}
+
+// blockTime is the node's best guess at how long a block takes it.
+func (w *work) blockTime() time.Duration {
+	longest := w.picking.pace
+	for _, j := range w.pool.jobs {
+		if j.work == w {
+			longest = max(longest, (w.pool.now-j.started)/time.Duration(j.Blocks.Count()))
+		}
+	}
+	return longest
+}

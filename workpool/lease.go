@@ -1,0 +1,164 @@
+package workpool
+
+import (
+	"bytes"
+	"slices"
+	"time"
+
+	"github.com/covey-mesh/covey/ledger/record"
+	"github.com/covey-mesh/covey/workpool/project"
+)
+
+const (
+	// shortestLease outlasts two lost heartbeats, which come three to a lease.
+	shortestLease = 3 * time.Second
+	// idleLease is the duration of a lease on no blocks, which only says that
+	// its node is there.
+	idleLease = 30 * time.Second
+	// linger keeps blocks in a lease after their vote is sent, in case the next
+	// lease overtakes the vote.
+	linger = 500 * time.Millisecond
+)
+
+// lease is the latest word from one run of another node.
+type lease struct {
+	peer
+	record.Terms
+	blocks  record.Ranges
+	reason  string
+	expires Time
+	// lapsed leases are kept for a while, so that an older one cannot revive them.
+	lapsed bool
+}
+
+func (l *lease) able() bool { return !l.lapsed && l.Cores > 0 }
+
+// expect counts on a connected member until it has had time to speak for
+// itself, so that a publisher does not rule on blocks that others would verify.
+func (w *work) expect(q peer) {
+	w.own.stale = true
+	if !slices.ContainsFunc(w.leases, func(l *lease) bool { return l.node == q.node && !l.lapsed }) {
+		w.leases = append(w.leases, &lease{peer: q, Terms: record.Terms{Cores: 1}, expires: w.pool.now + shortestLease})
+	}
+}
+
+// hear replaces what a node last said.
+func (w *work) hear(r *record.Record) record.Verdict {
+	node, boot := r.Author.Node, r.Terms.Boot
+	if node == w.pool.me && boot == w.pool.Seed {
+		return record.Ignored
+	}
+	if w.state() != project.Running {
+		return record.Accepted
+	}
+	known := false
+	for _, l := range w.leases {
+		if l.node == node && l.Boot == boot {
+			if l.Serial >= r.Terms.Serial {
+				return record.Ignored
+			}
+			known = true
+		}
+	}
+	// A newcomer may have missed this node's lease.
+	w.own.stale = w.own.stale || !known
+	w.leases = slices.DeleteFunc(w.leases, func(l *lease) bool { return l.node == node })
+	l := &lease{peer: peer{node, w.pool.voterOf(r)}, Terms: r.Terms, blocks: r.Blocks, reason: r.Reason, expires: w.pool.now + r.Terms.Duration}
+	w.leases = append(w.leases, l)
+	w.picking.clash = w.picking.clash || len(w.mine().Intersect(l.blocks)) > 0
+	w.touch()
+	return record.Accepted
+}
+
+// lapse frees a lease's blocks for any node to take: this is ReMap.
+func (w *work) lapse(l *lease) {
+	l.lapsed, l.blocks, l.expires = true, nil, w.pool.now+idleLease
+	w.picking.exhausted = false
+}
+
+func (w *work) expireLeases() {
+	w.leases = slices.DeleteFunc(w.leases, func(l *lease) bool { return l.lapsed && l.expires <= w.pool.now })
+	for _, l := range w.leases {
+		if !l.lapsed && w.pool.due(l.expires) {
+			w.lapse(l)
+		}
+	}
+}
+
+// outranks settles a tie between two nodes in a way that both can work out.
+func (w *work) outranks(a, b record.Key) bool {
+	rank := func(node record.Key) []byte {
+		sum := record.Sum(slices.Concat(w.id[:], node[:]))
+		return sum[:]
+	}
+	return bytes.Compare(rank(a), rank(b)) > 0
+}
+
+// ableVoters returns the voters with a device that can compute the project now,
+// this node's included, and the number of those devices.
+func (w *work) ableVoters() (voters []record.Key, devices int) {
+	if w.staysOut() == "" {
+		voters = append(voters, w.pool.voter)
+	}
+	for _, l := range w.leases {
+		if l.able() {
+			voters = append(voters, l.voter)
+		}
+	}
+	devices = len(voters)
+	slices.SortFunc(voters, record.Key.Compare)
+	return slices.Compact(voters), devices
+}
+
+// staysOut says why this node is not computing the project, or returns "".
+func (w *work) staysOut() string {
+	if w.lacks == "" && w.pool.now < w.resumeAt {
+		return w.fault
+	}
+	return w.lacks
+}
+
+// ownLease is what this node last told the others.
+type ownLease struct {
+	renewAt Time
+	// stale is set when they should be told again without waiting.
+	stale  bool
+	reason string
+	// voted is blocks whose vote went out at votedAt or shortly before.
+	voted   record.Ranges
+	votedAt Time
+}
+
+// mine returns the blocks that this node has taken and not yet voted on.
+func (w *work) mine() record.Ranges {
+	return w.picking.queue.Union(w.computing()).Union(w.voting.pending)
+}
+
+// announce sends the node's lease, when it has changed or needs renewing.
+func (w *work) announce() {
+	p, own, reason := w.pool, &w.own, w.staysOut()
+	if w.state() != project.Running || !own.stale && reason == own.reason && !p.due(own.renewAt) {
+		return
+	}
+	if p.now > own.votedAt+linger {
+		own.voted = nil
+	}
+	blocks := w.mine().Union(own.voted)
+	terms := record.Terms{Duration: idleLease, Pace: w.picking.pace}
+	if len(blocks) > 0 {
+		terms.Duration = min(max(w.blockTime()/2, shortestLease, w.leaseSpan()), record.MaxLease)
+	}
+	if reason == "" {
+		terms.Cores = uint16(p.Cores)
+	}
+	p.send(w.id, blocks[:min(len(blocks), record.MaxBlocks)], terms, reason)
+	own.stale, own.reason, own.renewAt = false, reason, p.now+terms.Duration/3
+	p.due(own.renewAt)
+}
+
+func (p *Pool) send(id record.ID, blocks record.Ranges, terms record.Terms, reason string) {
+	p.serial++
+	terms.Boot, terms.Serial = p.Seed, p.serial
+	body := record.Body{Kind: record.Lease, Project: id, Blocks: blocks, Terms: terms, Reason: record.Printable(reason, record.MaxReason)}
+	p.effects.Leases = append(p.effects.Leases, p.signer.Sign(body))
+}

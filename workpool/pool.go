@@ -1,0 +1,216 @@
+// Package workpool holds the rules for leasing, computing and verifying blocks,
+// as a pure state machine with no I/O, clock or goroutine.
+//
+// The caller reports events through a Pool's methods, calls Step, and carries
+// out the Effects before it reports any more.
+package workpool
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/covey-mesh/covey/ledger/record"
+	"github.com/covey-mesh/covey/workpool/project"
+)
+
+// Time is a reading of the node's own monotonic clock.
+type Time = time.Duration
+
+// Never is later than any other Time.
+const Never Time = math.MaxInt64
+
+// Store reads back what earlier Effects stored. Both methods return nil for
+// what it does not have.
+type Store interface {
+	Record(project, id record.ID) *record.Record
+	Held(project, seal record.ID) record.Outputs
+}
+
+// Config is what a pool needs to know about its node.
+type Config struct {
+	Identity *record.Identity
+	Store    Store
+	Cores    int
+	// Seed must differ between a node's runs.
+	Seed uint64
+	// Lacks says why the node cannot compute a project, or returns "".
+	Lacks func(*project.Manifest) string
+}
+
+// Effects are what the caller must do, in the order of these fields.
+type Effects struct {
+	// Stop names jobs that are no longer needed. Each must still be reported.
+	Stop []JobID
+	// Compute has at most one job for each free core.
+	Compute []Job
+	// Leases are sent at once, and never stored.
+	Leases []*record.Record
+	// Store is synced to disk, and then the outputs behind Release are deleted.
+	Store   []record.Entry
+	Release []record.Ref
+	// Send has the node's own new records, to go out once Store is synced.
+	Send []*record.Record
+	// Wake is when to call Step again if nothing happens first.
+	Wake Time
+}
+
+// Pool is one node's view of every project in its mesh.
+type Pool struct {
+	Config
+	signer    *record.Signer
+	me, voter record.Key
+	rng       *rand.Rand
+	now       Time
+
+	projects map[record.ID]*work
+	active   []*work // those with anything left to do, the longest without a core first
+	removed  map[record.ID]bool
+	peers    []peer
+
+	jobs    []*job
+	lastJob JobID
+	serial  uint64 // of the last lease sent
+
+	effects Effects // gathered since the last Step
+}
+
+// peer is a member that the node is connected to.
+type peer struct{ node, voter record.Key }
+
+// work is a project, with who is working on it and this node's own part.
+type work struct {
+	tally
+	pool *Pool
+
+	leases  []*lease // other nodes'
+	own     ownLease
+	picking picking
+	voting  voting
+
+	lacks   string // why this node stays out for good
+	fault   string // why it stays out until resumeAt
+	backoff Time
+	// resumeAt is when the node may next take blocks.
+	resumeAt Time
+}
+
+// New returns a pool with no projects, at time zero.
+func New(c Config) *Pool {
+	return &Pool{
+		Config:   c,
+		signer:   record.NewSigner(c.Identity),
+		me:       c.Identity.Credential.Node,
+		voter:    c.Identity.Voter().Key,
+		rng:      rand.New(rand.NewPCG(c.Seed, 0)),
+		projects: map[record.ID]*work{},
+		removed:  map[record.ID]bool{},
+	}
+}
+
+// Advance sets the time of the events that follow.
+func (p *Pool) Advance(now Time) { p.now = now }
+
+// Step acts on the events so far and on the time that has passed.
+func (p *Pool) Step() Effects {
+	p.effects.Wake = Never
+	for _, w := range p.active {
+		w.expireLeases()
+		w.dropUnneeded()
+		w.sweep()
+	}
+	p.dispatch()
+	for _, w := range p.active {
+		w.vote()
+		w.announce()
+	}
+	p.active = slices.DeleteFunc(p.active, func(w *work) bool {
+		return w.state() != project.Running && len(w.computing()) == 0
+	})
+	effects := p.effects
+	p.effects = Effects{}
+	return effects
+}
+
+// due reports whether t has come, and otherwise asks to be woken then.
+func (p *Pool) due(t Time) bool {
+	if t > p.now {
+		p.effects.Wake = min(p.effects.Wake, t)
+	}
+	return t <= p.now
+}
+
+// touch has the next Step look at a project again.
+func (w *work) touch() {
+	w.picking.exhausted = false
+	if !slices.Contains(w.pool.active, w) {
+		w.pool.active = append(w.pool.active, w)
+	}
+}
+
+// Joined reports a connection to a member.
+func (p *Pool) Joined(node, voter record.Key) {
+	p.peers = append(slices.DeleteFunc(p.peers, func(q peer) bool { return q.node == node }), peer{node, voter})
+	for _, w := range p.active {
+		w.expect(peer{node, voter})
+	}
+}
+
+// Left reports that the last connection to a member is gone. Its leases lapse at once.
+func (p *Pool) Left(node record.Key) {
+	p.peers = slices.DeleteFunc(p.peers, func(q peer) bool { return q.node == node })
+	for _, w := range p.active {
+		for _, l := range w.leases {
+			if l.node == node {
+				w.lapse(l)
+			}
+		}
+	}
+}
+
+// Defer keeps the node from taking a project's blocks for a while, because it
+// has yet to learn which are done. A wait of zero ends that.
+func (p *Pool) Defer(id record.ID, wait time.Duration) {
+	if w := p.projects[id]; w != nil && w.fault == "" {
+		w.resumeAt = p.now + wait
+		w.touch()
+	}
+}
+
+// Remove forgets a project, and ignores its records from then on.
+func (p *Pool) Remove(id record.ID) {
+	p.removed[id] = true
+	w := p.projects[id]
+	if w == nil {
+		return
+	}
+	delete(p.projects, id)
+	p.active = slices.DeleteFunc(p.active, func(a *work) bool { return a == w })
+	for _, j := range p.jobs {
+		if j.work == w {
+			p.stop(j)
+		}
+	}
+	p.effects.Store = slices.DeleteFunc(p.effects.Store, func(e record.Entry) bool { return e.Record.Project == id })
+	if w.state() == project.Running {
+		p.send(id, nil, record.Terms{Duration: record.MaxLease}, "its owner removed the project")
+	}
+}
+
+// entry finds a record that is accepted but not in the Store yet.
+func (p *Pool) entry(id record.ID) *record.Entry {
+	for i := range p.effects.Store {
+		if e := &p.effects.Store[i]; e.Header.ID == id {
+			return e
+		}
+	}
+	return nil
+}
+
+func (p *Pool) load(project, id record.ID) *record.Record {
+	if e := p.entry(id); e != nil {
+		return e.Record
+	}
+	return p.Store.Record(project, id)
+}

@@ -1,0 +1,143 @@
+package workpool
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/covey-mesh/covey/ledger/record"
+	"github.com/covey-mesh/covey/workpool/project"
+)
+
+// Project is a project as the pool knows it. Status lacks the digest and the
+// publisher's peer ID, which the node supplies.
+type Project struct {
+	ID        record.ID
+	Manifest  *project.Manifest
+	Publisher record.Key
+	Status    project.Status
+}
+
+// Projects lists the projects' IDs, in no order.
+func (p *Pool) Projects() []record.ID { return slices.Collect(maps.Keys(p.projects)) }
+
+// Project describes one project, or returns nil.
+func (p *Pool) Project(id record.ID) *Project {
+	w := p.projects[id]
+	if w == nil {
+		return nil
+	}
+	m := w.manifest
+	s := project.Status{
+		ID: id.String(), Name: m.Name, Description: m.Description, Kernel: m.Kernel, Created: time.Unix(0, m.Created).UTC(),
+		State: w.state(), Quorum: m.Quorum, Tasks: m.Tasks(), BlockSize: m.BlockSize, Blocks: m.Blocks(),
+		FailedTasks: uint64(w.failed),
+		Verified:    w.verified(w.all).Count(),
+		Ruled:       w.verified(w.ruled).Count(),
+		Mismatched:  w.mismatched.Count(),
+		Disputed:    w.disputed.Count(),
+		Computed:    w.computed,
+	}
+	switch s.State {
+	case project.Running:
+		_, s.Devices = w.ableVoters()
+		s.Leased, s.WaitingFor = w.mine().Minus(w.done).Count(), w.waitingFor()
+	case project.Halted:
+		s.WaitingFor = "nothing: the publisher's rulings differ, so the kernel is not deterministic"
+		if r := w.load(id, w.halt); r != nil {
+			s.WaitingFor = "nothing: " + r.Reason
+		}
+	}
+	return &Project{id, m, w.publisher, s}
+}
+
+// State returns a project's state, or "" if there is no such project.
+func (p *Pool) State(id record.ID) project.State {
+	if w := p.projects[id]; w != nil {
+		return w.state()
+	}
+	return ""
+}
+
+// Running reports whether any project is.
+func (p *Pool) Running() bool { return len(p.active) > 0 }
+
+// Computing reports whether any core has a job.
+func (p *Pool) Computing() bool { return len(p.jobs) > 0 }
+
+// waitingFor says what a running project needs and does not have.
+func (w *work) waitingFor() string {
+	voters, devices := w.ableVoters()
+	canRule := w.pool.me == w.publisher && w.staysOut() == "" ||
+		slices.ContainsFunc(w.leases, func(l *lease) bool { return l.node == w.publisher && l.able() })
+	if canRule {
+		return ""
+	}
+	if n := w.disputed.Count(); n > 0 {
+		return fmt.Sprintf("%s disputed: the publisher's node is needed, with a core, to rule", counted(n, "block is", "blocks are"))
+	}
+	if devices == 0 {
+		return "a device to compute it" + w.absentees()
+	}
+	if missing := w.manifest.Quorum - len(voters); missing > 0 {
+		gone := maps.Clone(w.sealed)
+		for _, voter := range voters {
+			delete(gone, voter)
+		}
+		if len(w.all.Minus(w.done).Minus(gone.atLeast(missing))) > 0 {
+			return shortage(devices, len(voters), missing) + w.absentees()
+		}
+	}
+	if n := w.deadlocked(voters).Count(); n > 0 {
+		return fmt.Sprintf("the voters disagree on %s: another voter is needed, or the publisher's node, with a core, to rule", counted(n, "block", "blocks"))
+	}
+	return ""
+}
+
+func shortage(devices, voters, missing int) string {
+	have := "only " + counted(uint64(voters), "voter is", "voters are") + " computing"
+	if devices > voters && voters == 1 {
+		have = fmt.Sprintf("%d devices share one invite", devices)
+	} else if devices > voters {
+		have = fmt.Sprintf("%d devices share %d invites", devices, voters)
+	}
+	if voters == 1 && missing == 1 {
+		return have + ": a second voter is needed"
+	}
+	return have + ": " + counted(uint64(missing), "more voter is", "more voters are") + " needed"
+}
+
+// absentees names the commonest reason why devices stay out, passing over those
+// that were started without cores unless there are no others.
+func (w *work) absentees() string {
+	reasons := map[string]uint64{w.staysOut(): 1}
+	for _, l := range w.leases {
+		if !l.lapsed && !l.able() {
+			reasons[l.reason]++
+		}
+	}
+	delete(reasons, "")
+	if _, devices := w.ableVoters(); len(reasons) > 1 || devices > 0 {
+		delete(reasons, noCores)
+	}
+	commonest := ""
+	for _, reason := range slices.Sorted(maps.Keys(reasons)) {
+		if reasons[reason] > reasons[commonest] {
+			commonest = reason
+		}
+	}
+	if commonest == "" {
+		return ""
+	}
+	return fmt.Sprintf(" (%s out: %s)", counted(reasons[commonest], "device stays", "devices stay"), commonest)
+}
+
+const noCores = "started with --cores 0"
+
+func counted(n uint64, one, many string) string {
+	if n == 1 {
+		return "1 " + one
+	}
+	return fmt.Sprintf("%d %s", n, many)
+}

@@ -1,0 +1,193 @@
+package workpool
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/covey-mesh/covey/kernels"
+	"github.com/covey-mesh/covey/ledger/record"
+	"github.com/covey-mesh/covey/workpool/project"
+)
+
+// tally is what a project's valid records add up to. Every set and count in it
+// is the same whatever order they came in.
+type tally struct {
+	id        record.ID
+	manifest  *project.Manifest
+	publisher record.Key
+	all       record.Ranges
+	load      func(project, id record.ID) *record.Record
+
+	sealed byVoter // of the blocks that are not done
+	seals  index
+	// Each block is filed under its first reveal and its first ruling.
+	reveals, rulings index
+
+	done       record.Ranges // revealed or ruled
+	ruled      record.Ranges
+	disputed   record.Ranges // reveals differ, and there is no ruling
+	conflicted record.Ranges // rulings differ
+	mismatched record.Ranges
+	computed   uint64
+	failed     int64 // tasks, in verified blocks
+	cancelled  bool
+	halt       record.ID
+}
+
+func newTally(r *record.Record, m *project.Manifest, load func(project, id record.ID) *record.Record) tally {
+	return tally{id: r.ID, manifest: m, publisher: r.Author.Node, all: record.Span(0, m.Blocks()), load: load, sealed: byVoter{}}
+}
+
+func (t *tally) state() project.State {
+	switch {
+	case t.cancelled:
+		return project.Cancelled
+	case t.halt != record.ID{} || len(t.conflicted) > 0:
+		return project.Halted
+	case slices.Equal(t.done, t.all) && len(t.disputed) == 0:
+		return project.Complete
+	}
+	return project.Running
+}
+
+// verified returns those of the blocks whose results are served.
+func (t *tally) verified(blocks record.Ranges) record.Ranges {
+	return blocks.Intersect(t.done).Minus(t.disputed).Minus(t.conflicted)
+}
+
+// count compares a record with the earlier ones and applies it. It refuses
+// outputs that are not results of this project.
+func (t *tally) count(r *record.Record, voter record.Key) (record.Header, error) {
+	h := record.Header{ID: r.ID, Kind: r.Kind, Voter: voter, Blocks: r.Blocks, Computed: r.Computed}
+	var outs record.Outputs
+	known := r.Blocks.Intersect(t.done)
+	standing := t.outputs(known)
+	switch r.Kind {
+	case record.Seal:
+		h.Differs = known.Minus(standing.Open(r))
+	case record.Reveal, record.Ruling:
+		outs = r.Outputs()
+		failed, err := t.failures(outs)
+		if err != nil {
+			return h, err
+		}
+		h.Failed = failed
+		h.Differs = outs.Differ(standing).Union(t.unopened(outs, r.Blocks.Minus(known)))
+	}
+	wasVerified := t.verified(known)
+	t.apply(h)
+	if len(outs) > 0 && len(known) > 0 {
+		// Where the record overlaps, its own outputs may or may not be those served.
+		own, _ := t.failures(outs.Only(known))
+		before, _ := t.failures(standing.Only(wasVerified))
+		if r.Kind == record.Ruling {
+			standing = outs
+		}
+		after, _ := t.failures(standing.Only(t.verified(known)))
+		h.Failed += after - before - own
+		t.failed += after - before - own
+	}
+	return h, nil
+}
+
+// unopened returns those of the blocks that have a seal which outs do not open.
+func (t *tally) unopened(outs record.Outputs, blocks record.Ranges) (s record.Ranges) {
+	for _, f := range t.seals.find(blocks) {
+		if seal := t.load(t.id, f.id); seal != nil {
+			s = s.Union(f.blocks.Minus(outs.Open(seal)))
+		}
+	}
+	return s
+}
+
+// failures counts the task errors in some outputs.
+func (t *tally) failures(outs record.Outputs) (n int64, err error) {
+	table := kernels.NewTable(t.manifest.Outputs, 0)
+	for _, o := range outs {
+		if err := t.manifest.DecodeBlock(table, o.Block, o.Data); err != nil {
+			return 0, err
+		}
+	}
+	for _, message := range table.Errors {
+		if message != "" {
+			n++
+		}
+	}
+	return n, nil
+}
+
+// apply needs only the header, so a restart reads no outputs.
+func (t *tally) apply(h record.Header) {
+	t.computed += uint64(h.Computed)
+	t.failed += h.Failed
+	if len(h.Differs) > 0 {
+		t.mismatched = t.mismatched.Union(h.Differs)
+	}
+	switch h.Kind {
+	case record.Cancel:
+		t.cancelled = true
+	case record.Halt:
+		t.halt = h.ID
+	case record.Seal:
+		t.seals.add(h, h.Blocks)
+		t.sealed.add(h.Voter, h.Blocks.Minus(t.done))
+	case record.Reveal:
+		t.reveals.add(h, h.Blocks.Minus(t.done))
+		t.disputed = t.disputed.Union(h.Differs.Intersect(t.done).Minus(t.ruled))
+		t.finish(h.Blocks)
+	case record.Ruling:
+		t.rulings.add(h, h.Blocks.Minus(t.ruled))
+		t.conflicted = t.conflicted.Union(h.Differs.Intersect(t.ruled))
+		t.ruled = t.ruled.Union(h.Blocks)
+		t.disputed = t.disputed.Minus(h.Blocks)
+		t.finish(h.Blocks)
+	}
+}
+
+func (t *tally) finish(blocks record.Ranges) {
+	t.done = t.done.Union(blocks)
+	for voter, sealed := range t.sealed {
+		if len(sealed.Intersect(blocks)) == 0 {
+			continue
+		}
+		if t.sealed[voter] = sealed.Minus(blocks); len(t.sealed[voter]) == 0 {
+			delete(t.sealed, voter)
+		}
+	}
+}
+
+// outputs returns the standing output of blocks that are done: the first
+// ruling's, or else the first reveal's.
+func (t *tally) outputs(blocks record.Ranges) (outs record.Outputs) {
+	for _, f := range append(t.rulings.find(blocks), t.reveals.find(blocks.Minus(t.ruled))...) {
+		if r := t.load(t.id, f.id); r != nil {
+			outs = append(outs, r.Outputs().Only(f.blocks)...)
+		}
+	}
+	return outs.Sorted()
+}
+
+// Source says which stored record has the verified outputs of some blocks.
+type Source struct {
+	record.Range
+	Record record.ID
+}
+
+// Sources locates every verified block of a project, in block order.
+func (p *Pool) Sources(id record.ID) (sources []Source) {
+	w := p.projects[id]
+	if w == nil {
+		return nil
+	}
+	add := func(x *index, except record.Ranges) {
+		for _, f := range x.all {
+			for _, r := range f.blocks.Minus(except) {
+				sources = append(sources, Source{r, f.id})
+			}
+		}
+	}
+	add(&w.rulings, w.conflicted)
+	add(&w.reveals, w.ruled.Union(w.disputed))
+	slices.SortFunc(sources, func(a, b Source) int { return cmp.Compare(a.From, b.From) })
+	return sources
+}
