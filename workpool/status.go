@@ -52,6 +52,16 @@ func (p *Pool) Project(id record.ID) *Project {
 	return &Project{id, m, w.publisher, s}
 }
 
+// LastPublished returns the latest Created of this node's own projects.
+func (p *Pool) LastPublished() (created int64) {
+	for _, w := range p.projects {
+		if w.publisher == p.me {
+			created = max(created, w.manifest.Created)
+		}
+	}
+	return created
+}
+
 // State returns a project's state, or "" if there is no such project.
 func (p *Pool) State(id record.ID) project.State {
 	if w := p.projects[id]; w != nil {

@@ -7,6 +7,7 @@ import (
 	"encoding/base32"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/ipfs/go-cid"
 )
@@ -23,6 +24,16 @@ func Sum(data []byte) ID { return sha256.Sum256(data) }
 // String returns the CID's usual text.
 func (id ID) String() string {
 	return cid.NewCidV1(cid.Raw, slices.Concat([]byte(cidPrefix[2:]), id[:])).String()
+}
+
+// ParseID reads what String wrote.
+func ParseID(text string) (id ID, ok bool) {
+	c, err := cid.Decode(text)
+	digest, ok := strings.CutPrefix(c.KeyString(), cidPrefix)
+	if err != nil || !ok {
+		return id, false
+	}
+	return ID([]byte(digest)), true
 }
 
 // Key is an Ed25519 public key: of a mesh, a voter or a node.

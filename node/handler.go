@@ -1,0 +1,70 @@
+package node
+
+import (
+	"context"
+	"time"
+
+	"github.com/covey-mesh/covey/ledger/record"
+	"github.com/covey-mesh/covey/mesh"
+)
+
+// catchUpWait is the longest that a node puts off work on a new project while it
+// learns which blocks are done.
+const catchUpWait = 10 * time.Second
+
+// handler passes the mesh's events to the loop.
+type handler struct{ *Node }
+
+func (h handler) Receive(ctx context.Context, records []*record.Record) ([]record.Verdict, error) {
+	verdicts := make([]record.Verdict, len(records))
+	err := h.commit(ctx, func() {
+		for i, r := range records {
+			if verdicts[i] = h.pool.Receive(r); verdicts[i] == record.Invalid {
+				h.stats.RecordsRejected++
+			} else if r.Kind == record.Manifest && h.catchingUp[r.ID] {
+				h.pool.Defer(r.ID, catchUpWait)
+			}
+		}
+	})
+	return verdicts, err
+}
+
+func (h handler) CatchingUp(project record.ID, begins bool) {
+	h.post(func() {
+		if h.catchingUp[project] = true; !begins {
+			delete(h.catchingUp, project)
+			h.pool.Defer(project, 0)
+		}
+	})
+}
+
+func (h handler) Raw(project, id record.ID) ([]byte, error) { return h.ledger.Raw(project, id) }
+
+func (h handler) Joined(m mesh.Member) {
+	h.config.Log.Info("connected", "peer", m.ID, "name", m.Name)
+	h.post(func() { h.pool.Joined(m.Node, m.Voter.Key) })
+}
+
+func (h handler) Left(m mesh.Member) {
+	h.config.Log.Info("disconnected", "peer", m.ID, "name", m.Name)
+	h.post(func() { h.pool.Left(m.Node) })
+}
+
+func (h handler) Busy() bool { return h.busy.Load() }
+
+func (h handler) Remember(memory mesh.Memory) {
+	if err := h.ledger.SetNote(meshNote, memory); err != nil {
+		h.config.Log.Warn("cannot remember peers", "error", err)
+	}
+}
+
+// narrate logs each project that the entries have started or ended.
+func (n *Node) narrate(entries []record.Entry) {
+	for _, e := range entries {
+		id := e.Record.Project
+		if state := n.pool.State(id); state != n.told[id] {
+			n.told[id] = state
+			n.config.Log.Info("project "+string(state), "name", n.pool.Project(id).Status.Name, "id", id)
+		}
+	}
+}

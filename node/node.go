@@ -1,0 +1,190 @@
+// Package node runs one member of a mesh. It owns the goroutines, and carries
+// out what workpool decides with the ledger, the mesh and the runners.
+package node
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/covey-mesh/covey/kernels/runner"
+	"github.com/covey-mesh/covey/ledger"
+	"github.com/covey-mesh/covey/ledger/record"
+	"github.com/covey-mesh/covey/mesh"
+	"github.com/covey-mesh/covey/workpool"
+	"github.com/covey-mesh/covey/workpool/project"
+)
+
+// MaxCores is the most runners that a node or a try keeps busy.
+const MaxCores = 1024
+
+// Config is how a node is started.
+type Config struct {
+	Dir string
+	// Ticket is the mesh to join. Without one, a new folder founds a mesh.
+	Ticket string
+	// Name is remembered. At first it is the host's.
+	Name string
+	// Listen, Announce and Peers are multiaddresses.
+	Listen, Announce, Peers []string
+	Cores                   int
+	// Runner is a command that calls runner.Serve.
+	Runner []string
+	Log    *slog.Logger
+}
+
+// Node is a running node. Its methods are safe for concurrent use.
+type Node struct {
+	config   Config
+	self     self
+	founded  bool
+	ledger   *ledger.Ledger
+	catalog  *mesh.Catalog
+	mesh     *mesh.Mesh
+	runners  runner.Pool
+	trials   runner.Pool
+	digestMu sync.Mutex // held while a digest is worked out
+
+	// Only the loop, and what it calls, touches these.
+	pool       *workpool.Pool
+	store      store
+	jobs       map[workpool.JobID]context.CancelFunc
+	changed    chan struct{}
+	stats      Stats
+	catchingUp map[record.ID]bool
+	told       map[record.ID]project.State // what the log last said of each project
+
+	events, queries chan call
+	looped          chan struct{} // closed when the loop ends
+	busy            atomic.Bool
+	started         time.Time
+
+	ctx     context.Context
+	stop    context.CancelCauseFunc
+	running sync.WaitGroup
+}
+
+// Start opens the data folder, connects, and begins work. A mistake in the
+// Config is refused before anything is written.
+func Start(c Config) (*Node, error) {
+	addresses, ticket, err := c.check()
+	if err != nil {
+		return nil, err
+	}
+	n := &Node{
+		config: c, catalog: mesh.NewCatalog(), started: time.Now(),
+		runners: runner.Pool{Command: c.Runner, Idle: true}, trials: runner.Pool{Command: c.Runner},
+		jobs: map[workpool.JobID]context.CancelFunc{}, changed: make(chan struct{}),
+		events: make(chan call, maxBatch), queries: make(chan call), looped: make(chan struct{}),
+		catchingUp: map[record.ID]bool{}, told: map[record.ID]project.State{},
+	}
+	if n.ledger, err = ledger.Open(c.Dir); err != nil {
+		return nil, err
+	}
+	n.ctx, n.stop = context.WithCancelCause(context.Background())
+	if err := n.start(addresses, ticket); err != nil {
+		return nil, errors.Join(err, n.Close())
+	}
+	return n, nil
+}
+
+func (c *Config) check() (addresses mesh.Addresses, ticket *record.Ticket, err error) {
+	if c.Cores < 0 || c.Cores > MaxCores {
+		return addresses, nil, refuse(BadInput, "--cores %d is not from 0 to %d", c.Cores, MaxCores)
+	}
+	if err := record.CheckName(c.Name); err != nil {
+		return addresses, nil, refuse(BadInput, "%v", err)
+	}
+	if c.Ticket != "" {
+		if ticket, err = record.ParseTicket(c.Ticket); err != nil {
+			return addresses, nil, refuse(BadInput, "%v", err)
+		}
+	}
+	if addresses, err = mesh.ParseAddresses(c.Listen, c.Announce, c.Peers); err != nil {
+		return addresses, nil, refuse(BadInput, "%v", err)
+	}
+	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
+	return addresses, ticket, addresses.Probe()
+}
+
+func (n *Node) start(addresses mesh.Addresses, ticket *record.Ticket) error {
+	var memory mesh.Memory
+	if _, err := n.ledger.Note(meshNote, &memory); err != nil {
+		return err
+	}
+	if err := n.settleSelf(ticket, &memory); err != nil {
+		return err
+	}
+	n.store.ledger = n.ledger
+	n.pool = workpool.New(workpool.Config{Identity: n.self.Identity, Store: &n.store, Cores: n.config.Cores, Seed: rand.Uint64(), Lacks: lacks})
+	if err := n.restore(len(memory.Peers)+len(addresses.Peers) > 0); err != nil {
+		return fmt.Errorf("cannot read data folder %s: %w", n.config.Dir, err)
+	}
+	var err error
+	n.mesh, err = mesh.New(mesh.Config{
+		Identity: n.self.Identity, Name: n.self.Name, Addresses: addresses, Memory: memory, Catalog: n.catalog, Handler: handler{n},
+	})
+	if err != nil {
+		return err
+	}
+	n.running.Go(n.loop)
+	return n.mesh.Start()
+}
+
+// restore rebuilds the pool and the catalog from the ledger's headers.
+func (n *Node) restore(hasPeers bool) error {
+	removed, err := n.ledger.Removed()
+	if err != nil {
+		return err
+	}
+	for _, id := range removed {
+		n.pool.Remove(id)
+		n.catalog.Remove(id)
+	}
+	err = n.ledger.Replay(func(project record.ID, h record.Header, held bool) error {
+		n.catalog.Add(project, h)
+		return n.pool.Restore(project, h, held)
+	})
+	if hasPeers {
+		// The others may have finished much while this node was off.
+		n.pool.Advance(time.Since(n.started))
+		for _, id := range n.pool.Projects() {
+			n.pool.Defer(id, time.Second)
+		}
+	}
+	return errors.Join(n.store.err, err)
+}
+
+var errClosed = errors.New("the node is shutting down")
+
+// Done is closed when the node stops working: on Close, or because its disk failed.
+func (n *Node) Done() <-chan struct{} { return n.ctx.Done() }
+
+// Close stops the node and its runners. It returns what stopped the node, if
+// something else did first.
+func (n *Node) Close() (err error) {
+	n.stop(errClosed)
+	if cause := context.Cause(n.ctx); cause != errClosed {
+		err = cause
+	}
+	if n.mesh != nil {
+		err = errors.Join(err, n.mesh.Close())
+	}
+	n.running.Wait()
+	n.runners.Close()
+	n.trials.Close()
+	return errors.Join(err, n.ledger.Close())
+}
+
+// hostName is a device's name until its owner gives one.
+func hostName() string {
+	name, _ := os.Hostname()
+	return record.Printable(name, record.MaxName)
+}

@@ -1,0 +1,73 @@
+package node
+
+import (
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"slices"
+
+	"github.com/covey-mesh/covey/ledger/record"
+	"github.com/covey-mesh/covey/mesh"
+)
+
+// The names of the ledger's notes.
+const (
+	selfNote = "self"
+	meshNote = "mesh"
+	// invitedNote is there once the node has made a ticket.
+	invitedNote = "invited"
+	digestNote  = "digest/" // then a project
+)
+
+// self is who a node is, from run to run.
+type self struct {
+	Identity *record.Identity `cbor:"1,keyasint"`
+	Name     string           `cbor:"2,keyasint"`
+	// Token admits local programs to the HTTP API.
+	Token string `cbor:"3,keyasint"`
+}
+
+// settleSelf reads who the node is, founding or joining a mesh if need be.
+func (n *Node) settleSelf(ticket *record.Ticket, memory *mesh.Memory) error {
+	if _, err := n.ledger.Note(selfNote, &n.self); err != nil {
+		return err
+	}
+	was := n.self
+	switch id := was.Identity; {
+	case id == nil && ticket == nil:
+		n.self.Identity, n.founded = record.Found(record.NewSecret(), record.NewSecret()), true
+	case id == nil:
+		n.self.Identity = ticket.Join(record.NewSecret())
+	case ticket != nil && ticket.Mesh != id.Mesh:
+		if err := n.leaveMesh(); err != nil {
+			return err
+		}
+		n.self.Identity, memory.Peers = ticket.Join(record.NewSecret()), nil
+	}
+	if ticket != nil {
+		memory.Peers = slices.Concat(ticket.Peers, memory.Peers)
+	}
+	n.self.Name = cmp.Or(n.config.Name, was.Name, hostName())
+	n.self.Token = cmp.Or(was.Token, rand.Text())
+	if n.self == was {
+		return nil
+	}
+	return n.ledger.SetNote(selfNote, &n.self)
+}
+
+// leaveMesh allows a move to another mesh only where nothing would be lost.
+func (n *Node) leaveMesh() error {
+	hasWork := errors.New("there is a record")
+	err := n.ledger.Replay(func(record.ID, record.Header, bool) error { return hasWork })
+	if err == hasWork {
+		return refuse(Conflict, "data folder %s has work in another mesh: join with another --dir", n.config.Dir)
+	}
+	if err != nil {
+		return err
+	}
+	invited, err := n.ledger.Note(invitedNote, new(bool))
+	if invited {
+		return refuse(Conflict, "data folder %s has the key of another mesh that it has invited others to: join with another --dir", n.config.Dir)
+	}
+	return err
+}
