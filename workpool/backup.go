@@ -38,19 +38,21 @@ func (w *work) sweep() {
 	if w.lacks != "" {
 		return
 	}
+	covered := func() record.Ranges { return w.covered(w.claims(everyLease)) }
 	period := max(patience, w.blockTime()*3/2)
-	for i := range k.overdue {
-		w.look(&k.overdue[i], period, func() record.Ranges { return w.covered(w.claims(everyLease)) })
-		if k.pace == 0 {
-			// With no pace of its own, the node judges blocks by others' leases.
-			for _, l := range w.leases {
-				if len(l.blocks) > 0 {
-					period = max(period, l.Duration)
-				}
+	w.look(&k.overdue[0], period, covered)
+	period *= 8
+	// A few long blocks must not draw every idle node. One that has no pace of
+	// its own judges their length by the others' leases.
+	if k.pace == 0 && k.overdue[0].last.Count() <= uint64(len(w.leases)) {
+		for _, l := range w.leases {
+			if len(l.blocks) > 0 {
+				period = max(period, l.Duration)
 			}
 		}
-		period *= 8
 	}
+	w.look(&k.overdue[1], period, covered)
+	w.look(&k.overdue[2], 8*period, covered)
 }
 
 // mismatches returns blocks that a quorum has long sealed with no reveal, and

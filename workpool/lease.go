@@ -18,6 +18,8 @@ const (
 	// linger keeps blocks in a lease after their vote is sent, in case the next
 	// lease overtakes the vote.
 	linger = 500 * time.Millisecond
+	// maxLeases is the most nodes whose leases on one project are kept.
+	maxLeases = 4096
 )
 
 // lease is the latest word from one run of another node.
@@ -59,6 +61,9 @@ func (w *work) hear(r *record.Record) record.Verdict {
 			}
 			known = true
 		}
+	}
+	if !known && len(w.leases) >= maxLeases {
+		return record.Ignored
 	}
 	// A newcomer may have missed this node's lease.
 	w.own.stale = w.own.stale || !known

@@ -68,7 +68,8 @@ func (d *device) boot() {
 	}
 	d.every(catchUpPeriod, func() { d.catchUp(d.w.devices[d.w.rng.IntN(len(d.w.devices))]) })
 	if d.Conduct == Hoarder {
-		d.every(time.Second, d.hoard)
+		d.after(time.Second/2, d.hoard)
+		d.every(record.MaxLease/8, d.hoard)
 	}
 	d.step()
 }

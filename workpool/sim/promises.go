@@ -116,7 +116,7 @@ func (w *world) checkEnd() {
 	first := honest[0]
 	w.Status = w.status(first.pool)
 	if !w.settled() {
-		w.fail("promise 1: stalled at %+v", first.pool.Project(w.project))
+		w.fail("promise 1: stalled at %+v", w.Status)
 	}
 	results := w.results(first.pool, first.disk)
 	agree := func(who string, pool *workpool.Pool, disk *disk) {

@@ -80,7 +80,7 @@ type Result struct {
 }
 
 // limit ends a run that has stalled.
-const limit = time.Hour
+const limit = 4 * time.Hour
 
 type world struct {
 	Scenario

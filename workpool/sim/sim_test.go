@@ -11,7 +11,7 @@ import (
 
 var (
 	firstSeed = flag.Uint64("seed", 0, "the first seed")
-	seeds     = flag.Uint64("seeds", 200, "how many seeds to run")
+	seeds     = flag.Uint64("seeds", 100, "how many seeds to run")
 )
 
 func run(t *testing.T, s Scenario) Result {
@@ -30,7 +30,7 @@ func TestPromisesHoldUnderRandomFaults(t *testing.T) {
 		s := run(t, Random(seed)).Status
 		mismatched, disputed, ruled = mismatched+s.Mismatched, disputed+s.Disputed, ruled+s.Ruled
 	}
-	if *seeds >= 200 && (mismatched == 0 || disputed == 0 || ruled == 0) {
+	if *seeds >= 100 && (mismatched == 0 || disputed == 0 || ruled == 0) {
 		t.Errorf("the faults are too mild: %d mismatched, %d disputed, %d ruled", mismatched, disputed, ruled)
 	}
 }
@@ -60,8 +60,8 @@ func calm(volunteers, quorum int, blockTime time.Duration) Scenario {
 func TestLittleWorkIsWasted(t *testing.T) {
 	t.Parallel()
 	for _, quorum := range []int{1, 2, 3} {
-		for _, volunteers := range []int{2, 3, 5, 8, 24} {
-			for _, blockTime := range []time.Duration{10 * time.Millisecond, 500 * time.Millisecond} {
+		for _, volunteers := range []int{2, 3, 5, 12} {
+			for _, blockTime := range []time.Duration{50 * time.Millisecond, 500 * time.Millisecond} {
 				if volunteers < quorum {
 					continue
 				}

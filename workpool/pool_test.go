@@ -1,0 +1,335 @@
+package workpool
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/covey-mesh/covey/kernels"
+	"github.com/covey-mesh/covey/ledger/record"
+	"github.com/covey-mesh/covey/workpool/project"
+)
+
+var kernel = &kernels.Kernel{Name: "k", AnyNumbers: true, Outputs: []kernels.Field{{Name: "v", Type: kernels.Int}}, TaskBytes: 16}
+
+// stage is one pool under test, and the signers of everyone else in a script.
+type stage struct {
+	*testing.T
+	*Pool
+	founder  *record.Identity
+	tickets  map[string]*record.Ticket
+	manifest *record.Record
+	id       record.ID
+
+	records map[record.ID]*record.Record
+	held    map[record.ID]record.Outputs
+	jobs    []Job
+	last    Effects
+}
+
+func (s *stage) Record(_, id record.ID) *record.Record { return s.records[id] }
+func (s *stage) Held(_, id record.ID) record.Outputs   { return s.held[id] }
+
+// newStage publishes a project of four blocks as "publisher", and gives it to a pool that is me.
+func newStage(t *testing.T, me string, cores, quorum int) *stage {
+	s := &stage{
+		T: t, founder: record.Found(record.Secret{1}, record.Secret{2}), tickets: map[string]*record.Ticket{},
+		records: map[record.ID]*record.Record{}, held: map[record.ID]record.Outputs{},
+	}
+	m, err := project.Parse(fmt.Appendf(nil, "kernel='k'\nblock_size=1\nparams.i={from=1,to=4}\nverify.quorum=%d", quorum), nil, []*kernels.Kernel{kernel})
+	if err != nil {
+		t.Fatal(err)
+	}
+	s.Pool = New(Config{Identity: s.as(me).Identity, Store: s, Cores: cores, Seed: 7, Lacks: func(*project.Manifest) string { return "" }})
+	s.manifest = s.as("publisher").Sign(record.Body{Kind: record.Manifest, Data: m.Encode()})
+	s.id = s.manifest.ID
+	s.give(record.Accepted, s.manifest)
+	return s
+}
+
+// as signs for a device. "ann/2" is a second device on ann's invite.
+func (s *stage) as(device string) *record.Signer {
+	if device == "founder" {
+		return record.NewSigner(s.founder)
+	}
+	voter, _, _ := strings.Cut(device, "/")
+	if s.tickets[voter] == nil {
+		s.tickets[voter], _ = s.founder.Invite(record.Secret(record.Sum([]byte(voter))), record.Member, voter)
+	}
+	return record.NewSigner(s.tickets[voter].Join(record.Secret(record.Sum([]byte("node " + device)))))
+}
+
+func (s *stage) step() {
+	s.last = s.Step()
+	s.jobs = append(s.jobs, s.last.Compute...)
+	for _, e := range s.last.Store {
+		s.records[e.Header.ID], s.held[e.Header.ID] = e.Record, e.Held
+	}
+	for _, ref := range s.last.Release {
+		delete(s.held, ref.ID)
+	}
+}
+
+func (s *stage) wait(d time.Duration) {
+	for end := s.now + d; s.now < end; s.step() {
+		s.Advance(min(end, s.now+100*time.Millisecond))
+	}
+}
+
+func (s *stage) give(want record.Verdict, records ...*record.Record) {
+	s.Helper()
+	for _, r := range records {
+		if got := s.Receive(r); got != want {
+			s.Fatalf("a record of kind %d got verdict %d, want %d", r.Kind, got, want)
+		}
+		s.step()
+	}
+}
+
+// compute finishes every job with the same value, until there are no more.
+func (s *stage) compute(value int64) {
+	for len(s.jobs) > 0 {
+		s.computeOne(value)
+	}
+}
+
+func (s *stage) computeOne(value int64) {
+	job := s.jobs[0]
+	s.jobs = s.jobs[1:]
+	s.Advance(s.now + time.Millisecond)
+	s.Computed(job.ID, outputs(job.Blocks, value))
+	s.step()
+	s.step()
+}
+
+func outputs(blocks record.Ranges, value int64) (outs record.Outputs) {
+	t := kernels.NewTable(kernel.Outputs, 1)
+	t.Columns[0].Ints[0] = value
+	for b := range blocks.All() {
+		outs = append(outs, record.Output{Block: b, Data: t.Encode(nil, 0, 1)})
+	}
+	return outs
+}
+
+var everyBlock = record.Span(0, 4)
+
+func (s *stage) seal(device string, value int64) *record.Record {
+	signer := s.as(device)
+	return signer.Sign(outputs(everyBlock, value).Sealed(s.id, signer.Credential.Node))
+}
+
+func (s *stage) reveal(kind record.Kind, device string, value int64, seals ...*record.Record) *record.Record {
+	b := outputs(everyBlock, value).Revealed(kind, s.id)
+	for _, seal := range seals {
+		b.Cites = append(b.Cites, seal.ID)
+	}
+	return s.as(device).Sign(b)
+}
+
+func (s *stage) lease(device string, serial uint64, blocks record.Ranges) *record.Record {
+	return s.as(device).Sign(record.Body{Kind: record.Lease, Project: s.id, Blocks: blocks, Terms: record.Terms{Boot: 1, Serial: serial, Duration: time.Minute, Cores: 1}})
+}
+
+func (s *stage) expect(state project.State, verified, ruled, disputed, mismatched uint64) {
+	s.Helper()
+	got := s.Project(s.id).Status
+	if got.State != state || got.Verified != verified || got.Ruled != ruled || got.Disputed != disputed || got.Mismatched != mismatched {
+		s.Fatalf("status %+v, want %s with %d verified, %d ruled, %d disputed, %d mismatched", got, state, verified, ruled, disputed, mismatched)
+	}
+	var served uint64
+	for _, source := range s.Sources(s.id) {
+		served += source.To - source.From
+	}
+	if served != verified {
+		s.Fatalf("%d blocks are served, and %d verified", served, verified)
+	}
+}
+
+func (s *stage) expectWaiting(want string) {
+	s.Helper()
+	if got := s.Project(s.id).Status.WaitingFor; got != want {
+		s.Fatalf("waiting for %q, want %q", got, want)
+	}
+}
+
+func TestOnlyAQuorumOfVotersReveals(t *testing.T) {
+	s := newStage(t, "me", 0, 2)
+	ann := s.seal("ann", 1)
+	s.give(record.Pending, s.reveal(record.Reveal, "bob", 1, ann))
+	copied := s.as("bob").Sign(ann.Body)
+	s.give(record.Accepted, ann, copied)
+	s.give(record.Invalid,
+		s.reveal(record.Reveal, "bob", 1),
+		s.reveal(record.Reveal, "bob", 2, ann),
+		s.reveal(record.Reveal, "ann/2", 1, ann, ann),
+		s.reveal(record.Reveal, "ann", 1, copied),
+		s.reveal(record.Reveal, "bob", 1, s.manifest),
+		s.reveal(record.Ruling, "bob", 1),
+		s.reveal(record.Ruling, "publisher/2", 1),
+	)
+	s.expect(project.Running, 0, 0, 0, 0)
+	good := s.reveal(record.Reveal, "cat", 1, ann)
+	s.give(record.Accepted, good)
+	s.give(record.Ignored, good)
+	s.expect(project.Complete, 4, 0, 0, 4)
+}
+
+func TestOutputsMustFitTheProject(t *testing.T) {
+	s := newStage(t, "me", 0, 1)
+	garbage := record.Outputs{{Block: 0, Data: []byte("not a table")}}
+	s.give(record.Invalid, s.as("ann").Sign(garbage.Revealed(record.Reveal, s.id)))
+	s.give(record.Invalid, s.as("ann").Sign(outputs(record.Span(3, 5), 1).Revealed(record.Reveal, s.id)))
+	s.give(record.Invalid, s.as("ann").Sign(record.Body{Kind: record.Manifest, Data: []byte("not a manifest")}))
+	s.expect(project.Running, 0, 0, 0, 0)
+}
+
+func TestDisputeWaitsForARuling(t *testing.T) {
+	s := newStage(t, "me", 0, 1)
+	s.give(record.Accepted, s.reveal(record.Reveal, "ann", 1))
+	s.expect(project.Complete, 4, 0, 0, 0)
+	s.give(record.Accepted, s.reveal(record.Reveal, "bob", 2))
+	s.expect(project.Running, 0, 0, 4, 4)
+	s.expectWaiting("4 blocks are disputed: the publisher's node is needed, with a core, to rule")
+	ruling := s.reveal(record.Ruling, "publisher", 2)
+	s.give(record.Accepted, ruling, s.reveal(record.Reveal, "cat", 3))
+	s.expect(project.Complete, 4, 4, 0, 4)
+	if got := s.Sources(s.id)[0].Record; got != ruling.ID {
+		t.Error("the ruling is not what is served")
+	}
+	s.give(record.Accepted, s.reveal(record.Ruling, "publisher", 1))
+	s.expect(project.Halted, 0, 0, 0, 4)
+}
+
+func TestPublisherRulesOnADisputeAfterTheEnd(t *testing.T) {
+	s := newStage(t, "publisher", 1, 1)
+	s.compute(1)
+	s.give(record.Accepted, s.reveal(record.Reveal, "ann", 2))
+	s.expect(project.Running, 0, 0, 4, 4)
+	s.compute(1)
+	s.expect(project.Complete, 4, 4, 0, 4)
+}
+
+func TestPublishersOwnRunsDiffer(t *testing.T) {
+	s := newStage(t, "publisher", 1, 2)
+	for value := int64(0); len(s.jobs) > 0; value++ {
+		s.computeOne(value)
+	}
+	s.expect(project.Halted, 0, 0, 0, 0)
+	if got := s.Project(s.id).Status.WaitingFor; !strings.Contains(got, "not deterministic") {
+		t.Errorf("waiting for %q", got)
+	}
+}
+
+func TestCancelWinsInAnyOrder(t *testing.T) {
+	for _, who := range []string{"publisher", "founder"} {
+		for _, first := range []bool{true, false} {
+			s := newStage(t, "me", 1, 1)
+			cancel := record.Body{Kind: record.Cancel, Project: s.id}
+			s.give(record.Invalid, s.as("ann").Sign(cancel), s.as("publisher/2").Sign(cancel))
+			records := []*record.Record{s.reveal(record.Reveal, "ann", 1), s.as(who).Sign(cancel)}
+			if first {
+				slices.Reverse(records)
+			}
+			s.give(record.Accepted, records[0])
+			if !slices.Equal(s.last.Stop, []JobID{s.jobs[0].ID}) {
+				t.Errorf("stopped %v", s.last.Stop)
+			}
+			s.give(record.Accepted, records[1])
+			s.expect(project.Cancelled, 4, 0, 0, 0)
+		}
+	}
+}
+
+func TestSealsThatCrossAreRevealedByOneNodeAtOnce(t *testing.T) {
+	atOnce := 0
+	for _, pair := range [][2]string{{"ann", "bob"}, {"bob", "ann"}} {
+		s := newStage(t, pair[0], 1, 2)
+		s.compute(1)
+		s.give(record.Accepted, s.seal(pair[1], 1))
+		if s.State(s.id) == project.Complete {
+			atOnce++
+		}
+		s.wait(2 * patience)
+		s.expect(project.Complete, 4, 0, 0, 0)
+		for _, held := range s.held {
+			if held != nil {
+				t.Error("outputs are still held after their reveal")
+			}
+		}
+	}
+	if atOnce != 1 {
+		t.Errorf("%d of the two revealed at once", atOnce)
+	}
+}
+
+func TestOwnVotersSealIsRedoneOnlyIfThatCanReveal(t *testing.T) {
+	s := newStage(t, "ann", 1, 2)
+	s.give(record.Accepted, s.seal("ann/2", 1))
+	s.compute(1) // the block taken before the seal came
+	s.wait(time.Minute)
+	if len(s.jobs) > 0 {
+		t.Fatal("recomputed what no second voter has sealed")
+	}
+	s.give(record.Accepted, s.seal("bob", 1))
+	s.wait(3 * patience)
+	s.compute(1)
+	s.expect(project.Complete, 4, 0, 0, 0)
+}
+
+func TestLostConnectionFreesLeasesAtOnce(t *testing.T) {
+	s := newStage(t, "me", 1, 1)
+	s.give(record.Accepted, s.lease("ann", 2, everyBlock))
+	s.give(record.Ignored, s.lease("ann", 1, nil))
+	if s.compute(1); s.State(s.id) != project.Running {
+		t.Fatal("took leased blocks")
+	}
+	s.Left(s.as("ann").Credential.Node)
+	s.step()
+	s.give(record.Ignored, s.lease("ann", 2, everyBlock))
+	s.compute(1)
+	s.expect(project.Complete, 4, 0, 0, 0)
+}
+
+func TestWaitingForNamesWhatIsMissing(t *testing.T) {
+	s := newStage(t, "me", 0, 2)
+	s.expectWaiting("a device to compute it (1 device stays out: started with --cores 0)")
+	s.give(record.Accepted, s.lease("ann", 1, nil))
+	s.expectWaiting("only 1 voter is computing: a second voter is needed")
+	s.give(record.Accepted, s.lease("ann/2", 1, nil))
+	s.expectWaiting("2 devices share one invite: a second voter is needed")
+	s.give(record.Accepted, s.lease("bob", 1, nil), s.seal("ann", 1), s.seal("bob", 2))
+	s.expectWaiting("")
+	s.wait(5 * patience)
+	s.expectWaiting("the voters disagree on 4 blocks: another voter is needed, or the publisher's node, with a core, to rule")
+}
+
+func TestFaultIsNoVoteAndBacksOff(t *testing.T) {
+	s := newStage(t, "me", 1, 1)
+	for range 5 {
+		s.wait(2 * time.Second)
+		s.Failed(s.jobs[0].ID, "out of\x1b memory")
+		s.jobs = nil
+		s.step()
+	}
+	if got := s.Project(s.id).Status; len(s.jobs) > 0 || got.Computed > 0 || !strings.Contains(got.WaitingFor, "memory") {
+		t.Fatalf("jobs %v, status %+v", s.jobs, got)
+	}
+	if lease := s.last.Leases[0]; lease.Terms.Cores != 0 || len(lease.Blocks) > 0 || lease.Reason != "out of  memory" {
+		t.Errorf("told the others %+v", lease.Body)
+	}
+	s.wait(2 * time.Second)
+	s.compute(1)
+	s.expect(project.Complete, 4, 0, 0, 0)
+}
+
+func TestRemovedProjectStaysRemoved(t *testing.T) {
+	s := newStage(t, "me", 1, 1)
+	s.Remove(s.id)
+	s.compute(1)
+	s.give(record.Ignored, s.manifest, s.seal("ann", 1))
+	if len(s.records) != 1 || s.Project(s.id) != nil || s.Running() {
+		t.Errorf("%d records, project %v", len(s.records), s.Project(s.id))
+	}
+}
