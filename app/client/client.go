@@ -1,0 +1,151 @@
+// Package client calls a node's HTTP API. It also holds the types on the wire,
+// which the server shares.
+package client
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/covey-mesh/covey/workpool/project"
+)
+
+// direct has no Proxy, so the token and the data never leave this device.
+var direct = &http.Transport{IdleConnTimeout: 30 * time.Second}
+
+// Client calls one node. It is safe for concurrent use. An error that the node
+// returns is a *Problem. A ref is a project's ID, a prefix of one, or its name.
+type Client struct{ Address }
+
+// Info describes the node.
+func (c *Client) Info(ctx context.Context) (Info, error) {
+	return call[Info](ctx, c, http.MethodGet, "/node", nil)
+}
+
+// Peers lists the connected members.
+func (c *Client) Peers(ctx context.Context) ([]Peer, error) {
+	return call[[]Peer](ctx, c, http.MethodGet, "/peers", nil)
+}
+
+// Invite returns new tickets.
+func (c *Client) Invite(ctx context.Context, i Invitation) ([]string, error) {
+	body, _ := json.Marshal(i)
+	return call[[]string](ctx, c, http.MethodPost, "/invites", body)
+}
+
+// Projects returns every project's status, the newest first.
+func (c *Client) Projects(ctx context.Context) ([]project.Status, error) {
+	return call[[]project.Status](ctx, c, http.MethodGet, "/projects", nil)
+}
+
+// Publish starts the project that a project file describes, with sets as in --set.
+func (c *Client) Publish(ctx context.Context, file []byte, sets ...string) (Outcome, error) {
+	return call[Outcome](ctx, c, http.MethodPost, "/projects?"+url.Values{"set": sets}.Encode(), file)
+}
+
+// Status returns a project's progress.
+func (c *Client) Status(ctx context.Context, ref string) (project.Status, error) {
+	return call[project.Status](ctx, c, http.MethodGet, projectPath(ref), nil)
+}
+
+// Cancel ends a project for everyone.
+func (c *Client) Cancel(ctx context.Context, ref string) (Outcome, error) {
+	return call[Outcome](ctx, c, http.MethodPost, projectPath(ref)+"/cancel", nil)
+}
+
+// Remove deletes the node's copy of a project, and returns its last status.
+func (c *Client) Remove(ctx context.Context, ref string) (project.Status, error) {
+	return call[project.Status](ctx, c, http.MethodDelete, projectPath(ref), nil)
+}
+
+// ResultsOptions says which results are wanted, and how.
+type ResultsOptions struct {
+	// Format is csv, jsonl or parquet. Empty means csv.
+	Format string
+	// Wait waits for the project to end. Partial accepts one that is not complete.
+	Wait, Partial bool
+}
+
+// Results is a stream of results, which the caller must close.
+type Results struct {
+	// State is the state that the project was in.
+	State project.State
+	body  io.ReadCloser
+}
+
+// Read returns io.EOF only after the last result.
+func (r *Results) Read(p []byte) (int, error) {
+	n, err := r.body.Read(p)
+	if err != nil && err != io.EOF {
+		err = fmt.Errorf("the results broke off, because the node stopped or could not read them: %w", err)
+	}
+	return n, err
+}
+
+// Close ends the stream.
+func (r *Results) Close() error { return r.body.Close() }
+
+// Results returns a project's verified results, as soon as they begin to arrive.
+func (c *Client) Results(ctx context.Context, ref string, o ResultsOptions) (*Results, error) {
+	query := url.Values{"format": {o.Format}, "wait": {strconv.FormatBool(o.Wait)}, "partial": {strconv.FormatBool(o.Partial)}}
+	response, err := c.send(ctx, http.MethodGet, projectPath(ref)+"/results?"+query.Encode(), nil)
+	if err != nil {
+		return nil, err
+	}
+	return &Results{project.State(response.Header.Get(StateHeader)), response.Body}, nil
+}
+
+// projectPath escapes dots too, since a project may be named "..".
+func projectPath(ref string) string {
+	return "/projects/" + strings.ReplaceAll(url.PathEscape(ref), ".", "%2E")
+}
+
+func call[T any](ctx context.Context, c *Client, method, path string, body []byte) (answer T, err error) {
+	response, err := c.send(ctx, method, path, body)
+	if err != nil {
+		return answer, err
+	}
+	err = decode(response, &answer)
+	return answer, err
+}
+
+func (c *Client) send(ctx context.Context, method, path string, body []byte) (*http.Response, error) {
+	request, err := http.NewRequestWithContext(ctx, method, c.URL+"/api/v1"+path, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("Authorization", "Bearer "+c.Token)
+	response, err := direct.RoundTrip(request)
+	if errors.Is(err, io.EOF) {
+		return nil, errors.New("the node stopped before it answered")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("no answer from the node at %s: %w", c.URL, err)
+	}
+	if response.StatusCode < http.StatusMultipleChoices {
+		return response, nil
+	}
+	problem := &Problem{Status: response.StatusCode, Detail: "the node answered " + response.Status}
+	_ = decode(response, problem) // net/http refuses a malformed request in plain text
+	return nil, problem
+}
+
+func decode(response *http.Response, into any) error {
+	defer response.Body.Close()
+	text, err := io.ReadAll(response.Body)
+	if err == nil {
+		err = json.Unmarshal(text, into)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot read the node's answer: %w", err)
+	}
+	return nil
+}

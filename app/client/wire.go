@@ -1,0 +1,67 @@
+package client
+
+import "github.com/covey-mesh/covey/workpool/project"
+
+// Info describes a node.
+type Info struct {
+	ID      string   `json:"id" doc:"Its peer ID."`
+	Name    string   `json:"name"`
+	API     string   `json:"api" doc:"The base URL of this API."`
+	Token   string   `json:"token" doc:"The bearer token of this API."`
+	Mesh    string   `json:"mesh" doc:"The founder's public key."`
+	Founded bool     `json:"founded" doc:"This run of the node founded the mesh."`
+	Invite  string   `json:"invite" doc:"The name of the invite that it votes under."`
+	Voter   string   `json:"voter" doc:"That invite's key."`
+	Steward bool     `json:"steward" doc:"It may invite others, and cancel their projects."`
+	Addrs   []string `json:"addrs" doc:"Multiaddresses, as --peer takes them."`
+	Peers   int      `json:"peers" doc:"Connected members."`
+	Cores   int      `json:"cores"`
+	State   string   `json:"state" enum:"computing,idle"`
+	Reason  string   `json:"reason" doc:"Why it is idle."`
+}
+
+// Peer is a connected member.
+type Peer struct {
+	ID     string `json:"id"`
+	Name   string `json:"name"`
+	Invite string `json:"invite" doc:"The name of the invite that it votes under."`
+	Voter  string `json:"voter" doc:"That invite's key."`
+	Addr   string `json:"addr"`
+}
+
+// Outcome is a project just after a node published or cancelled it.
+type Outcome struct {
+	project.Status
+	Delivered bool `json:"delivered" doc:"A second node has the news on disk, so this one may be switched off."`
+}
+
+// Invitation asks for tickets, each for a new voter.
+type Invitation struct {
+	Name    string `json:"name,omitempty" doc:"Whom they are for."`
+	Count   int    `json:"count,omitempty" doc:"One, if left out."`
+	Steward bool   `json:"steward,omitempty" doc:"They may invite others."`
+}
+
+// StateHeader comes with results, and holds the state that their project was in.
+const StateHeader = "Covey-State"
+
+// Problem is an RFC 9457 problem document: the body of every error.
+type Problem struct {
+	Type   string `json:"type"`
+	Title  string `json:"title"`
+	Status int    `json:"status"`
+	Detail string `json:"detail"`
+	Line   int    `json:"line,omitempty" doc:"The line at fault in a project file."`
+	Key    string `json:"key,omitempty" doc:"The dotted key at fault in a project file."`
+}
+
+// ProblemType is a Problem's media type.
+const ProblemType = "application/problem+json"
+
+func (p *Problem) Error() string { return p.Detail }
+
+// GetStatus lets a server's handler return a Problem as its error.
+func (p *Problem) GetStatus() int { return p.Status }
+
+// ContentType tells the server to send ProblemType, whatever was asked for.
+func (p *Problem) ContentType(string) string { return ProblemType }

@@ -1,0 +1,90 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/vbauerster/mpb/v8"
+	"github.com/vbauerster/mpb/v8/decor"
+)
+
+// paceWindow is how far back a bar looks to estimate the time left.
+const paceWindow = 30 * time.Second
+
+// progress is a bar on standard error, which must be a terminal. It appears at the first update.
+type progress struct {
+	noun    string
+	display *mpb.Progress
+	bar     *mpb.Bar
+	recent  []mark
+
+	mu    sync.Mutex // guards label, which the display's goroutine reads
+	label string
+}
+
+type mark struct {
+	at   time.Time
+	done uint64
+}
+
+// update shows the time left, or else what the work is waiting for.
+func (p *progress) update(done, total uint64, waitingFor string) {
+	label := fmt.Sprintf("%s of %s", number(done), counted(total, p.noun))
+	if waitingFor != "" {
+		p.recent, label = nil, "waiting for: "+waitingFor
+	} else if left, known := p.timeLeft(mark{time.Now(), done}, total); known {
+		label += ", " + roughly(left) + " left"
+	}
+	p.mu.Lock()
+	p.label = percent(done, total) + "  " + label
+	p.mu.Unlock()
+	if p.bar == nil {
+		p.display = mpb.New(mpb.WithOutput(os.Stderr))
+		// A total set afterwards keeps the bar from completing itself, so close can erase it.
+		p.bar = p.display.AddBar(0, mpb.BarWidth(30), mpb.AppendDecorators(decor.Any(func(decor.Statistics) string {
+			p.mu.Lock()
+			defer p.mu.Unlock()
+			return p.label
+		})))
+		p.bar.SetTotal(int64(total), false)
+	}
+	p.bar.SetCurrent(int64(done))
+}
+
+// timeLeft returns seconds, at the recent pace: devices come and go.
+func (p *progress) timeLeft(now mark, total uint64) (seconds float64, known bool) {
+	if len(p.recent) == 0 || now.done != p.recent[len(p.recent)-1].done {
+		p.recent = append(p.recent, now)
+	}
+	for len(p.recent) > 2 && now.at.Sub(p.recent[1].at) > paceWindow {
+		p.recent = p.recent[1:]
+	}
+	first := p.recent[0]
+	if now.done <= first.done {
+		return 0, false
+	}
+	return now.at.Sub(first.at).Seconds() * float64(total-now.done) / float64(now.done-first.done), true
+}
+
+func roughly(seconds float64) string {
+	const minute, hour, day = 60, 60 * 60, 24 * 60 * 60
+	switch {
+	case seconds < 100:
+		return fmt.Sprintf("%.0f s", max(seconds, 1))
+	case seconds < 100*minute:
+		return fmt.Sprintf("%.0f min", seconds/minute)
+	case seconds < 2*day:
+		return fmt.Sprintf("%.1f h", seconds/hour)
+	}
+	return fmt.Sprintf("%.0f days", seconds/day)
+}
+
+// close erases the bar.
+func (p *progress) close() {
+	if p.bar != nil {
+		p.bar.Abort(true)
+		p.display.Wait()
+	}
+}

@@ -1,0 +1,100 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/covey-mesh/covey/app/client"
+	"github.com/covey-mesh/covey/workpool/project"
+)
+
+const aboutProject = "\nPROJECT is an ID, a unique prefix of one, or a name."
+
+func projectsCommand() *cobra.Command {
+	return asksNode(&cobra.Command{
+		Use:   "projects",
+		Short: "List the projects, the newest first",
+		Example: `  covey projects
+  covey projects --json | jq -r '.[] | select(.state == "running") | .id'`,
+	}, (*client.Client).Projects, func(w io.Writer, all []project.Status) {
+		if len(all) == 0 {
+			note("There are no projects. `covey publish FILE` starts one.")
+			return
+		}
+		row(w, "ID", "STATE", "VERIFIED", "TASKS", "NAME")
+		for _, s := range all {
+			state := string(s.State)
+			if s.State == project.Running && s.WaitingFor != "" {
+				state = "waiting"
+			}
+			row(w, s.ID, state, percent(s.Verified, s.Blocks), number(s.Tasks), s.Name)
+		}
+	})
+}
+
+func statusCommand() *cobra.Command {
+	return asksAbout(&cobra.Command{
+		Use:   "status PROJECT",
+		Short: "Show a project's progress, and what it is waiting for",
+		Long:  "Show a project's progress, and what it is waiting for." + aboutProject,
+		Example: `  covey status "White dwarf collisions"
+  covey status survey --json | jq -r .digest`,
+	}, (*client.Client).Status, showStatus)
+}
+
+func showStatus(w io.Writer, s project.Status) {
+	ifAny := func(label string, n uint64, noun, rest string) {
+		if n > 0 {
+			field(w, label, counted(n, noun)+rest)
+		}
+	}
+	field(w, "name", s.Name)
+	field(w, "description", s.Description)
+	field(w, "id", s.ID)
+	field(w, "published", s.Created.Local().Format(time.DateTime)+" by "+s.Publisher)
+	field(w, "work", fmt.Sprintf("%s of %s, %s to a block", counted(s.Tasks, "task"), s.Kernel, number(s.BlockSize)))
+	field(w, "state", string(s.State))
+	if s.State == project.Running {
+		field(w, "waiting for", s.WaitingFor)
+		field(w, "devices", fmt.Sprint(s.Devices))
+	} else {
+		field(w, "because", s.WaitingFor)
+	}
+	field(w, "verified", fmt.Sprintf("%s of %s (%s)", number(s.Verified), counted(s.Blocks, "block"), percent(s.Verified, s.Blocks)))
+	ifAny("", s.Verified-s.Ruled, "block", fmt.Sprintf(" by a quorum of %d", s.Quorum))
+	ifAny("", s.Ruled, "block", " ruled by the publisher alone")
+	ifAny("mismatched", s.Mismatched, "block", " on which some vote disagreed")
+	ifAny("disputed", s.Disputed, "block", " in need of the publisher's ruling")
+	ifAny("failed", s.FailedTasks, "task", " with an error as the result")
+	ifAny("computed", s.Computed, "block", ", repeats included")
+	field(w, "digest", s.Digest)
+}
+
+// percent rounds down, so that 100% means all.
+func percent(part, whole uint64) string { return fmt.Sprintf("%d%%", 100*part/max(whole, 1)) }
+
+func cancelCommand() *cobra.Command {
+	return asksAbout(&cobra.Command{
+		Use:     "cancel PROJECT",
+		Short:   "End a project for everyone",
+		Long:    "End a project for everyone. Its publisher or a steward may. What was verified stays." + aboutProject,
+		Example: "  covey cancel survey\n  covey results survey --partial",
+	}, (*client.Client).Cancel, func(_ io.Writer, o client.Outcome) {
+		note("Cancelled %q, with %s of %s verified.", o.Name, number(o.Verified), counted(o.Blocks, "block"))
+		if !o.Delivered {
+			note("No second node knows yet, so keep this one running.")
+		}
+	})
+}
+
+func removeCommand() *cobra.Command {
+	return asksAbout(&cobra.Command{
+		Use:     "remove PROJECT",
+		Short:   "Delete this node's copy of a project",
+		Long:    "Delete this node's copy of a project, for good. Other nodes keep theirs, and go on computing it." + aboutProject,
+		Example: "  covey remove survey",
+	}, (*client.Client).Remove, func(_ io.Writer, s project.Status) { note("Removed %q from this node.", s.Name) })
+}

@@ -1,0 +1,129 @@
+package main
+
+import (
+	"context"
+	"io"
+	"os"
+	"runtime"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/covey-mesh/covey/node"
+	"github.com/covey-mesh/covey/workpool/project"
+	"github.com/covey-mesh/covey/workpool/project/results"
+)
+
+func tryCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "try FILE",
+		Short: "Compute a project once on this device",
+		Long: `Compute a project once on this device, with no node or network, and write its results.
+They are the same, byte for byte, as a mesh's.`,
+		Example: `  covey try survey.toml --tasks 0-9
+  covey try survey.toml --set velocity.count=20 -o small.parquet`,
+		Args: asInUse,
+	}
+	tasks := cmd.Flags().String("tasks", "", "compute only tasks `A-B`, both included, or task A; the first is 0")
+	cores := cmd.Flags().Int("cores", runtime.GOMAXPROCS(0), "compute on `N` cores")
+	sets, out := setFlag(cmd), outputFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := checkCount("--cores", *cores, node.MaxCores); err != nil {
+			return err
+		}
+		_, m, err := readProject(args[0], *sets)
+		if err != nil {
+			return err
+		}
+		t := try{manifest: m, to: m.Tasks(), cores: *cores}
+		if cmd.Flags().Changed("tasks") {
+			if t.from, t.to, err = parseTasks(*tasks, m.Tasks()); err != nil {
+				return err
+			}
+		}
+		if err := out.prepare(); err != nil {
+			return err
+		}
+		if in, err := os.Stat(args[0]); err == nil && out.stream == nil && os.SameFile(in, out.old) {
+			return misuse("-o %s is the project file itself", out.path)
+		}
+		return t.run(cmd.Context(), out)
+	}
+	return cmd
+}
+
+// parseTasks returns the tasks of --tasks, from up to to.
+func parseTasks(text string, tasks uint64) (from, to uint64, err error) {
+	first, last, isRange := strings.Cut(text, "-")
+	if !isRange {
+		last = first
+	}
+	from, errFirst := strconv.ParseUint(strings.TrimSpace(first), 10, 64)
+	to, errLast := strconv.ParseUint(strings.TrimSpace(last), 10, 64)
+	switch {
+	case errFirst != nil || errLast != nil:
+		return 0, 0, misuse("--tasks %.40q is not a task like 7, or a range like 0-99", text)
+	case from > to:
+		return 0, 0, misuse("--tasks %s runs backward", text)
+	case to >= tasks:
+		return 0, 0, misuse("--tasks %s goes past the project's last task, %d", text, tasks-1)
+	}
+	return from, to + 1, nil
+}
+
+// try is a run of the tasks from up to to.
+type try struct {
+	manifest *project.Manifest
+	from, to uint64
+	cores    int
+}
+
+func (t try) run(ctx context.Context, out *output) error {
+	runner, err := runnerCommand()
+	if err != nil {
+		return err
+	}
+	began, digest, total := time.Now(), results.NewDigest(t.manifest), t.to-t.from
+	var done, failed uint64
+	err = out.write(ctx, func(ctx context.Context, w io.Writer) error {
+		// Rows on the terminal show progress themselves, and a bar would garble them.
+		bar, drawn := progress{noun: "task"}, isTerminal(os.Stderr) && !out.onTerminal()
+		defer bar.close()
+		return results.Write(w, out.format, t.manifest, func(yield func(results.Chunk, error) bool) {
+			for chunk, err := range node.Try(ctx, runner, t.manifest, t.from, t.to, t.cores) {
+				if err == nil {
+					digest.Add(chunk.Outputs)
+					failed += failures(chunk)
+					if done += uint64(chunk.Outputs.Rows); drawn && time.Since(began) > watchEvery {
+						bar.update(done, total, "")
+					}
+				}
+				if !yield(chunk, err) {
+					return
+				}
+			}
+		})
+	})
+	if err != nil {
+		return err
+	}
+	note("Computed %s in %v on %s.", counted(total, "task"), time.Since(began).Round(time.Millisecond), counted(uint64(t.cores), "core"))
+	if failed > 0 {
+		note("%s failed: the results give the error of each.", counted(failed, "task"))
+	}
+	if total == t.manifest.Tasks() {
+		note("digest %s", digest.Sum())
+	}
+	return nil
+}
+
+func failures(c results.Chunk) (n uint64) {
+	for _, message := range c.Outputs.Errors {
+		if message != "" {
+			n++
+		}
+	}
+	return n
+}
