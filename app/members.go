@@ -15,11 +15,23 @@ func (s *server) memberRoutes(api huma.API) {
 	route(api, operation(http.MethodGet, "/node", "node", "Describe this node"), s.info)
 	route(api, operation(http.MethodGet, "/peers", "peers", "List the connected members"), s.peers)
 	route(api, operation(http.MethodGet, "/kernels", "kernels", "List the built-in kernels"),
-		func(context.Context, *struct{}) ([]*node.Kernel, error) { return node.Kernels(), nil })
+		func(context.Context, *struct{}) ([]*node.Kernel, error) { return Kernels(), nil })
 	invite := operation(http.MethodPost, "/invites", "invite", "Make tickets, each for a new voter")
 	invite.DefaultStatus, invite.MaxBodyBytes, invite.BodyReadTimeout = http.StatusCreated, 4<<10, requestTimeout
 	route(api, invite, s.invite)
 }
+
+// Kernels lists the built-in kernels as JSON shows them, with no list null.
+func Kernels() (all []*node.Kernel) {
+	for _, k := range node.Kernels() {
+		shown := *k
+		shown.Params = orEmpty(k.Params)
+		all = append(all, &shown)
+	}
+	return all
+}
+
+func orEmpty[T any](list []T) []T { return append([]T{}, list...) }
 
 func (s *server) info(ctx context.Context, _ *struct{}) (client.Info, error) {
 	i, err := s.node.Info(ctx)

@@ -27,9 +27,6 @@ type Address struct {
 	Token string `json:"token"`
 }
 
-// ErrNoNode is wrapped by the error for a data folder whose node is not running.
-var ErrNoNode = errors.New("no node is running")
-
 // Advertise lets Open find a node, until withdraw is called or the process ends.
 // Only the node that has opened dir may call it.
 func Advertise(dir string, a Address) (withdraw func() error, err error) {
@@ -48,7 +45,7 @@ func Advertise(dir string, a Address) (withdraw func() error, err error) {
 
 // Open returns a client of the node that runs in a data folder.
 func Open(dir string) (*Client, error) {
-	noNode := fmt.Errorf("%w in %s: start one with `covey node`", ErrNoNode, dir)
+	noNode := fmt.Errorf("no node is running in %s: start one with `covey node`", dir)
 	lock := flock.New(filepath.Join(dir, addressLock), flock.SetFlag(os.O_RDONLY))
 	free, err := lock.TryRLock()
 	if free {

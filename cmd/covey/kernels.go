@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/covey-mesh/covey/app"
 	"github.com/covey-mesh/covey/kernels"
-	"github.com/covey-mesh/covey/kernels/builtin"
 	"github.com/covey-mesh/covey/workpool/project"
 )
 
@@ -21,7 +21,7 @@ func kernelsCommand() *cobra.Command {
   covey kernels whitedwarf`,
 	}, func(args []string) (any, error) {
 		if len(args) == 0 {
-			return builtin.All(), nil
+			return app.Kernels(), nil
 		}
 		return kernelNamed(args[0])
 	}, func(w io.Writer, found any) {
@@ -29,7 +29,7 @@ func kernelsCommand() *cobra.Command {
 			showKernel(w, k)
 			return
 		}
-		for _, k := range builtin.All() {
+		for _, k := range app.Kernels() {
 			summary, _, _ := strings.Cut(k.Doc, ". ")
 			row(w, k.Name, strings.TrimSuffix(summary, "."))
 		}
@@ -38,7 +38,7 @@ func kernelsCommand() *cobra.Command {
 
 func kernelNamed(name string) (*kernels.Kernel, error) {
 	var names []string
-	for _, k := range builtin.All() {
+	for _, k := range app.Kernels() {
 		if strings.EqualFold(k.Name, name) {
 			return k, nil
 		}

@@ -68,7 +68,7 @@ func (o *output) chooseFormat() (err error) {
 }
 
 func (o *output) open() (err error) {
-	if o.path == "" || o.path == "-" {
+	if o.path == "" || o.path == "-" || o.path == "/dev/stdout" {
 		o.stream = os.Stdout
 		return nil
 	}
@@ -76,6 +76,7 @@ func (o *output) open() (err error) {
 	if o.old, err = os.Stat(o.path); err == nil {
 		// Opening it also proves that a file is not read-only, or a folder.
 		f, err := os.OpenFile(o.path, os.O_WRONLY|os.O_APPEND, 0)
+		// A descriptor may lead to a file that the shell is adding to.
 		descriptor := slices.Contains([]string{"/dev", "/dev/fd", "/proc/self/fd"}, filepath.Dir(o.path))
 		if err != nil || descriptor || !o.old.Mode().IsRegular() {
 			o.stream = f
@@ -109,7 +110,7 @@ func (o *output) write(ctx context.Context, fill func(context.Context, io.Writer
 	} else {
 		err = o.replace(ctx, fill)
 	}
-	if failed, ok := errors.AsType[*fs.PathError](err); ok && failed.Op != "fork/exec" {
+	if failed, ok := errors.AsType[*fs.PathError](err); ok && slices.Contains([]string{"open", "write", "close"}, failed.Op) {
 		return o.cannotWrite(err)
 	}
 	return err

@@ -3,7 +3,7 @@ package main
 import (
 	"fmt"
 	"os"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/vbauerster/mpb/v8"
@@ -15,13 +15,12 @@ const paceWindow = 30 * time.Second
 
 // progress is a bar on standard error, which must be a terminal. It appears at the first update.
 type progress struct {
-	noun    string
-	display *mpb.Progress
-	bar     *mpb.Bar
-	recent  []mark
-
-	mu    sync.Mutex // guards label, which the display's goroutine reads
-	label string
+	noun       string
+	display    *mpb.Progress
+	bar        *mpb.Bar
+	label      atomic.Pointer[string] // read by the display's goroutine
+	recent     []mark
+	waitingFor string
 }
 
 type mark struct {
@@ -31,26 +30,25 @@ type mark struct {
 
 // update shows the time left, or else what the work is waiting for.
 func (p *progress) update(done, total uint64, waitingFor string) {
-	label := fmt.Sprintf("%s of %s", number(done), counted(total, p.noun))
+	label := fmt.Sprintf("%s  %s of %s", percent(done, total), number(done), counted(total, p.noun))
 	if waitingFor != "" {
-		p.recent, label = nil, "waiting for: "+waitingFor
+		p.recent, label = nil, label+", waiting"
 	} else if left, known := p.timeLeft(mark{time.Now(), done}, total); known {
 		label += ", " + roughly(left) + " left"
 	}
-	p.mu.Lock()
-	p.label = percent(done, total) + "  " + label
-	p.mu.Unlock()
+	p.label.Store(&label)
 	if p.bar == nil {
 		p.display = mpb.New(mpb.WithOutput(os.Stderr))
 		// A total set afterwards keeps the bar from completing itself, so close can erase it.
-		p.bar = p.display.AddBar(0, mpb.BarWidth(30), mpb.AppendDecorators(decor.Any(func(decor.Statistics) string {
-			p.mu.Lock()
-			defer p.mu.Unlock()
-			return p.label
-		})))
+		p.bar = p.display.AddBar(0, mpb.BarWidth(30), mpb.AppendDecorators(decor.Any(func(decor.Statistics) string { return *p.label.Load() })))
 		p.bar.SetTotal(int64(total), false)
 	}
 	p.bar.SetCurrent(int64(done))
+	if waitingFor != "" && waitingFor != p.waitingFor {
+		// Above the bar, where a long reason is not cut short.
+		fmt.Fprintln(p.display, "waiting for:", waitingFor)
+	}
+	p.waitingFor = waitingFor
 }
 
 // timeLeft returns seconds, at the recent pace: devices come and go.

@@ -92,9 +92,12 @@ func watch(ctx context.Context, c *client.Client, ref string) {
 		if s.WaitingFor == "" {
 			moving = time.Now()
 		}
+		if time.Since(moving) < stallAfter {
+			s.WaitingFor = ""
+		}
 		if terminal {
 			bar.update(s.Verified, s.Blocks, s.WaitingFor)
-		} else if time.Since(moving) >= stallAfter && !told[s.WaitingFor] {
+		} else if s.WaitingFor != "" && !told[s.WaitingFor] {
 			told[s.WaitingFor] = true
 			note("waiting for: %s", s.WaitingFor)
 		}

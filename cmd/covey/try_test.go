@@ -1,0 +1,79 @@
+//go:build unix
+
+package main
+
+import (
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+)
+
+func TestTry(t *testing.T) {
+	d := newDesk(t)
+	out, errs := d.run("try small.toml", 0)
+	d.equal(out, smallResults)
+	d.contains(errs, "Computed 3 tasks in ", "\ndigest baf")
+
+	out, errs = d.run("try small.toml --tasks 1-2 --cores 1 --set b=20", 0)
+	d.equal(out, "task,a,b,sum,error\n1,2,20,22,\n2,3,20,23,\n")
+	d.equal(strings.Contains(errs, "digest"), false)
+	d.equal(d.data("try small.toml --tasks 2 --format jsonl"), `{"task":2,"input":{"a":3,"b":10},"output":{"sum":13}}`+"\n")
+
+	d.write("cold.toml", "kernel = 'whitedwarf'\n[params]\ndensity = 1e7\ntemperature = 1\nvelocity = 1e8\n")
+	_, errs = d.run("try cold.toml", 0)
+	d.contains(errs, "1 task failed")
+	d.equal(d.files(), "cold.toml small.toml")
+}
+
+func TestOutputFiles(t *testing.T) {
+	d := newDesk(t)
+	d.equal(d.data("try small.toml -o out.PARQUET"), "")
+	d.equal(d.read("out.PARQUET")[:4], "PAR1")
+	d.equal(d.data("try small.toml -o /dev/stdout"), smallResults)
+	d.equal(d.data("try small.toml -o /dev/null"), "")
+
+	// A link stays a link, and a private file private.
+	d.write("old.txt", "old")
+	d.must(os.Symlink("old.txt", d.path("link")))
+	d.data("try small.toml -o link")
+	d.equal(d.read("old.txt"), smallResults)
+	info, err := os.Stat(d.path("old.txt"))
+	d.must(err)
+	d.equal(info.Mode(), os.FileMode(0o600))
+
+	// As with "3>> old.txt".
+	log, err := os.OpenFile(d.path("old.txt"), os.O_WRONLY|os.O_APPEND, 0)
+	d.must(err)
+	defer log.Close()
+	cmd := d.command("try small.toml -o /dev/fd/3", "")
+	cmd.ExtraFiles = []*os.File{log}
+	d.must(cmd.Run())
+	d.equal(d.read("old.txt"), smallResults+smallResults)
+	d.equal(d.files(), "link old.txt out.PARQUET small.toml")
+}
+
+func TestFailedOutputLosesNothing(t *testing.T) {
+	d := newDesk(t)
+	d.write("endless.toml", "kernel = 'spin'\n[params]\ni = { from = 1, to = 1000000, step = 1 }\nrounds = 1000000000\n")
+	d.fails("try endless.toml -o absent/out.csv", 1, "cannot write absent/out.csv")
+	d.fails("try endless.toml -o .", 1, "directory")
+
+	d.write("out.csv", "old")
+	before := d.files()
+	b := d.start("try endless.toml --cores 1 -o out.csv", "")
+	// The file that tests the folder is gone at once. One that stays is the real one.
+	for previous, poll := before, time.Tick(20*time.Millisecond); ; <-poll {
+		now := d.files()
+		if now != before && now == previous {
+			break
+		}
+		previous = now
+	}
+	d.must(b.Process.Signal(syscall.SIGTERM))
+	d.equal(b.end(), 1)
+	d.equal(b.log, "covey: interrupted\n")
+	d.equal(d.files(), before)
+	d.equal(d.read("out.csv"), "old")
+}
