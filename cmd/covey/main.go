@@ -51,6 +51,7 @@ func execute() error {
 	}
 	cobra.EnableCommandSorting = false
 	root.AddCommand(
+		demoCommand(),
 		nodeCommand(),
 		joinCommand(),
 		inviteCommand(),
