@@ -85,7 +85,8 @@ func Write(w io.Writer, f Format, m *project.Manifest, chunks iter.Seq2[Chunk, e
 // batchCells sizes a batch: worth a goroutine, yet small enough to stay in cache.
 const batchCells = 1 << 15
 
-// rebatch splits large chunks and joins small ones that follow each other.
+// rebatch splits large chunks and joins small ones that follow each other. Batches
+// end at the same tasks however the chunks do, since a Parquet file's bytes depend on that.
 func rebatch(m *project.Manifest, chunks iter.Seq2[Chunk, error]) iter.Seq2[Chunk, error] {
 	size := batchCells / (len(m.Params) + len(m.Outputs) + 2)
 	return func(yield func(Chunk, error) bool) {
@@ -103,23 +104,24 @@ func rebatch(m *project.Manifest, chunks iter.Seq2[Chunk, error]) iter.Seq2[Chun
 				yield(Chunk{}, err)
 				return
 			}
-			rows := c.Outputs.Rows
-			if (c.First != joined.end() || joined.Outputs.Rows+rows > size) && !flush() {
+			if c.First != joined.end() && !flush() {
 				return
 			}
-			from := 0
-			for ; rows-from >= size; from += size {
-				if !yield(Chunk{c.First + uint64(from), c.Outputs.Slice(from, from+size)}, nil) {
+			for from := 0; from < c.Outputs.Rows; {
+				to := min(from+size-joined.Outputs.Rows, c.Outputs.Rows)
+				part := Chunk{c.First + uint64(from), c.Outputs.Slice(from, to)}
+				if joined.Outputs.Rows == 0 {
+					joined.First = part.First
+				}
+				if part.Outputs.Rows == size {
+					joined = part
+				} else {
+					joined.Outputs.Append(part.Outputs)
+				}
+				if from = to; joined.Outputs.Rows == size && !flush() {
 					return
 				}
 			}
-			if joined.Outputs.Rows == 0 {
-				joined.First = c.First + uint64(from)
-			}
-			if from > 0 {
-				c.Outputs = c.Outputs.Slice(from, rows)
-			}
-			joined.Outputs.Append(c.Outputs)
 		}
 		flush()
 	}
