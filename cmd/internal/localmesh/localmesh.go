@@ -10,12 +10,19 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/covey-mesh/covey/app/client"
 )
 
 // Listen keeps a node from sending anything off the device.
 const Listen = "/ip4/127.0.0.1/tcp/0"
+
+const (
+	// A node looks only for its 20 nearest members, so a large mesh is never fully connected.
+	manyPeers   = 16
+	gatherLimit = time.Minute
+)
 
 // Mesh is some nodes, with their data in a temporary folder. It is not safe for concurrent use.
 type Mesh struct {
@@ -76,8 +83,10 @@ func (m *Mesh) add(ctx context.Context, name string, cores int, stdin string, ar
 }
 
 // Gather starts a publisher with no cores, and one-core volunteers on separate
-// invites. It returns once all are connected to each other.
+// invites. It returns once each is connected to the others, or to many of them.
 func (m *Mesh) Gather(ctx context.Context, count int) (publisher *Node, volunteers []*Node, err error) {
+	ctx, cancel := context.WithTimeout(ctx, gatherLimit)
+	defer cancel()
 	if publisher, err = m.Found(ctx, "publisher", 0); err != nil {
 		return nil, nil, err
 	}
@@ -93,7 +102,7 @@ func (m *Mesh) Gather(ctx context.Context, count int) (publisher *Node, voluntee
 		}
 		volunteers = append(volunteers, n)
 	}
-	return publisher, volunteers, AwaitPeers(ctx, m.Nodes, count)
+	return publisher, volunteers, AwaitPeers(ctx, m.Nodes, min(count, manyPeers))
 }
 
 // Restart kills the node if it is running, and starts `covey node` in its folder.
