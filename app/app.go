@@ -9,8 +9,6 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"runtime"
-	"runtime/debug"
 	"sync"
 	"time"
 
@@ -33,8 +31,6 @@ const (
 	idleTimeout    = time.Minute
 	// writeTimeout is for each write, and is long because results get piped into pagers.
 	writeTimeout = time.Hour
-	// restAfter is how long after the start, or the last results, spare memory is given back.
-	restAfter = 3 * time.Second
 	// stopTimeout is how long open requests have to say that the node is stopping.
 	stopTimeout = 250 * time.Millisecond
 )
@@ -51,18 +47,12 @@ type server struct {
 	log  *slog.Logger
 	// handling is read-locked by every request, so that Serve can wait for the last.
 	handling sync.RWMutex
-	// rest gives back the memory that sending results took.
-	rest *time.Timer
 }
 
 // Serve answers on a listener from Listen until ctx ends. When it returns, no
 // request is using the node.
 func Serve(ctx context.Context, l net.Listener, n *node.Node, log *slog.Logger) error {
-	s := &server{node: n, url: URL(l), log: log, rest: time.AfterFunc(restAfter, func() {
-		runtime.GC() // pooled buffers outlive one collection
-		debug.FreeOSMemory()
-	})}
-	defer s.rest.Stop()
+	s := &server{node: n, url: URL(l), log: log}
 	web := &http.Server{
 		Handler:           s.guard(s.routes()),
 		BaseContext:       func(net.Listener) context.Context { return ctx },

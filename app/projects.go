@@ -60,7 +60,6 @@ func (s *server) results(ctx context.Context, in *resultsRequest) (*huma.StreamR
 		return nil, problemOf(err)
 	}
 	return &huma.StreamResponse{Body: func(c huma.Context) {
-		defer s.rest.Reset(restAfter)
 		_, w := humago.Unwrap(c)
 		w.Header().Set("Content-Type", format.ContentType())
 		w.Header().Set(client.StateHeader, string(r.Status.State))

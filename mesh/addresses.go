@@ -89,17 +89,17 @@ func (m *Mesh) listen() error {
 			wanted = append(wanted, ma.StringCast(text))
 		}
 	}
-	swarm, bound := m.host.Network(), map[string]string{}
+	bound := map[string]string{}
 	var err error
 	for _, addr := range wanted {
-		before := swarm.ListenAddresses()
-		if last, bad := ma.NewMultiaddr(m.Memory.Bound[addr.String()]); bad != nil || swarm.Listen(last) != nil {
+		before := m.swarm.ListenAddresses()
+		if last, bad := ma.NewMultiaddr(m.Memory.Bound[addr.String()]); bad != nil || m.swarm.Listen(last) != nil {
 			// A default may fail, as on a host with no IPv6.
-			if failed := swarm.Listen(addr); failed != nil {
+			if failed := m.swarm.Listen(addr); failed != nil {
 				err = listenError(addr, failed)
 			}
 		}
-		for _, now := range swarm.ListenAddresses() {
+		for _, now := range m.swarm.ListenAddresses() {
 			if !ma.Contains(before, now) {
 				bound[addr.String()] = now.String()
 			}

@@ -35,7 +35,7 @@ func (m *Mesh) serveAdmission() {
 			s.Conn().Close()
 		}
 	})
-	m.host.Network().Notify(&network.NotifyBundle{
+	m.swarm.Notify(&network.NotifyBundle{
 		ConnectedF: func(_ network.Network, c network.Conn) {
 			v := m.roster.begin(m.ctx, c.RemotePeer())
 			m.spawn(func() { m.vet(c, v) })
@@ -120,7 +120,7 @@ func (m *Mesh) admit(w *wire) error {
 func (m *Mesh) part(p peer.ID) {
 	m.roster.changing.Lock()
 	defer m.roster.changing.Unlock()
-	v := m.roster.finish(p, func() bool { return len(m.host.Network().ConnsToPeer(p)) > 0 })
+	v := m.roster.finish(p, func() bool { return len(m.swarm.ConnsToPeer(p)) > 0 })
 	if v != nil && v.isMember() {
 		m.Handler.Left(v.member)
 		signal(m.book.changed)

@@ -9,7 +9,6 @@ import (
 
 	"github.com/libp2p/go-libp2p/core/peer"
 	"github.com/libp2p/go-libp2p/p2p/discovery/mdns"
-	"github.com/libp2p/go-libp2p/p2p/net/swarm"
 	ma "github.com/multiformats/go-multiaddr"
 
 	"github.com/covey-mesh/covey/ledger/record"
@@ -136,7 +135,7 @@ func (m *Mesh) dial(p peer.AddrInfo) bool {
 	ctx, cancel := context.WithTimeout(m.ctx, dialTimeout)
 	defer cancel()
 	// libp2p's own back-off would keep a restarted mesh apart for minutes.
-	m.host.Network().(*swarm.Swarm).Backoff().Clear(p.ID)
+	m.swarm.Backoff().Clear(p.ID)
 	return m.host.Connect(ctx, p) == nil && m.roster.await(p.ID)
 }
 

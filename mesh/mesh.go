@@ -10,16 +10,12 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/libp2p/go-libp2p"
 	dht "github.com/libp2p/go-libp2p-kad-dht"
 	pubsub "github.com/libp2p/go-libp2p-pubsub"
 	"github.com/libp2p/go-libp2p/core/crypto"
 	"github.com/libp2p/go-libp2p/core/host"
 	"github.com/libp2p/go-libp2p/core/peer"
-	libp2ptls "github.com/libp2p/go-libp2p/p2p/security/tls"
-	quic "github.com/libp2p/go-libp2p/p2p/transport/quic"
-	"github.com/libp2p/go-libp2p/p2p/transport/tcp"
-	ma "github.com/multiformats/go-multiaddr"
+	"github.com/libp2p/go-libp2p/p2p/net/swarm"
 
 	"github.com/covey-mesh/covey/ledger/record"
 )
@@ -64,6 +60,7 @@ type Config struct {
 type Mesh struct {
 	Config
 	host    host.Host
+	swarm   *swarm.Swarm
 	dht     *dht.IpfsDHT
 	topic   *pubsub.Topic
 	checker *record.Checker
@@ -91,36 +88,10 @@ func New(c Config) (*Mesh, error) {
 }
 
 func (m *Mesh) build() error {
-	key, err := crypto.UnmarshalEd25519PrivateKey(m.Identity.NodeSecret.Private())
+	err := m.buildHost()
 	if err != nil {
 		return err
 	}
-	gate, err := newGate(m.roster)
-	if err != nil {
-		return err
-	}
-	options := []libp2p.Option{
-		libp2p.Identity(key),
-		libp2p.NoListenAddrs,
-		// With port reuse, a port in use goes unnoticed, and two nodes that dial
-		// each other at once both fail.
-		libp2p.Transport(tcp.NewTCPTransport, tcp.DisableReuseport()),
-		libp2p.Transport(quic.NewTransport),
-		libp2p.Security(libp2ptls.ID, libp2ptls.New),
-		libp2p.ResourceManager(gate),
-		libp2p.DisableMetrics(),
-		libp2p.UserAgent("covey"),
-		libp2p.AddrsFactory(func(found []ma.Multiaddr) []ma.Multiaddr { return slices.Concat(m.Announce, found) }),
-	}
-	if m.loopbackOnly() {
-		options = append(options, libp2p.ConnectionGater(loopbackGater{}), libp2p.MultiaddrResolver(noResolver{}))
-	} else {
-		options = append(options, libp2p.NATPortMap())
-	}
-	if m.host, err = libp2p.New(options...); err != nil {
-		return err
-	}
-	m.closers = append(m.closers, m.host)
 	m.serveAdmission()
 	m.host.SetStreamHandler(syncProtocol, m.serveSync)
 	// The DHT is the mesh's own, and is used only to find members.
@@ -159,6 +130,7 @@ func (m *Mesh) Close() (err error) {
 	for _, c := range slices.Backward(m.closers) {
 		err = errors.Join(err, c.Close())
 	}
+	m.closers = nil
 	m.running.Wait()
 	return err
 }

@@ -3,6 +3,7 @@ package node
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"runtime/debug"
 	"time"
 
@@ -14,8 +15,8 @@ import (
 const (
 	// maxBatch is the most events that share one sync to disk.
 	maxBatch = 256
-	// restAfter is how long after its last project a node gives spare memory back.
-	restAfter = 5 * time.Second
+	// restAfter is how long after its last work a node gives spare memory back.
+	restAfter = 3 * time.Second
 )
 
 // call is work for the loop. done, if set, is closed once the work is on disk.
@@ -36,15 +37,12 @@ type Stats struct {
 // a query never shows what a crash could lose.
 func (n *Node) loop() {
 	defer close(n.looped)
-	wake, rest := time.NewTimer(0), time.NewTimer(restAfter/5)
+	wake := time.NewTimer(0)
 	for {
 		var batch []call
 		select {
 		case <-n.ctx.Done():
 			return
-		case <-rest.C:
-			go debug.FreeOSMemory()
-			continue
 		case q := <-n.queries:
 			q.run()
 			close(q.done)
@@ -74,7 +72,7 @@ func (n *Node) loop() {
 			wake.Reset(effects.Wake - time.Since(n.started))
 		}
 		if busy := n.pool.Running(); n.busy.Swap(busy) || len(effects.Store) > 0 {
-			rest.Reset(restAfter)
+			n.rest.Reset(restAfter)
 		}
 	}
 }
@@ -108,6 +106,11 @@ func (n *Node) carryOut(effects workpool.Effects) error {
 		n.notify()
 	}
 	return nil
+}
+
+func giveMemoryBack() {
+	runtime.GC() // pooled buffers outlive one collection
+	debug.FreeOSMemory()
 }
 
 func (n *Node) notify() {

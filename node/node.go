@@ -65,6 +65,7 @@ type Node struct {
 	looped          chan struct{} // closed when the loop ends
 	busy            atomic.Bool
 	started         time.Time
+	rest            *time.Timer // put off by work, and then gives memory back
 
 	ctx     context.Context
 	stop    context.CancelCauseFunc
@@ -88,6 +89,7 @@ func Start(c Config) (*Node, error) {
 	if n.ledger, err = ledger.Open(c.Dir); err != nil {
 		return nil, err
 	}
+	n.rest = time.AfterFunc(time.Second, giveMemoryBack)
 	n.ctx, n.stop = context.WithCancelCause(context.Background())
 	if err := n.start(addresses, ticket); err != nil {
 		return nil, errors.Join(err, n.Close())
@@ -178,6 +180,7 @@ func (n *Node) Close() (err error) {
 		err = errors.Join(err, n.mesh.Close())
 	}
 	n.running.Wait()
+	n.rest.Stop()
 	n.runners.Close()
 	n.trials.Close()
 	return errors.Join(err, n.ledger.Close())

@@ -86,6 +86,7 @@ func (n *Node) snapshot(ctx context.Context, id record.ID) (*Results, error) {
 
 func (n *Node) chunks(ctx context.Context, p *workpool.Project, sources []workpool.Source) iter.Seq2[results.Chunk, error] {
 	return func(yield func(results.Chunk, error) bool) {
+		defer n.rest.Reset(restAfter)
 		// A record's blocks can lie in several places, usually near each other.
 		recent, _ := lru.NewLRU[record.ID, record.Outputs](16, nil)
 		var chunk results.Chunk
