@@ -26,8 +26,8 @@ import (
 const (
 	// The demo loses its publisher and one volunteer, and two must be left to verify each other.
 	fewestDemoNodes = 4
-	// Each node and its runner take some 70 MiB.
-	mostDemoNodes = 32
+	// More would spend a small device on talking to each other.
+	mostDemoNodes = 16
 )
 
 func demoCommand() *cobra.Command {

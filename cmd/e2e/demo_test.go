@@ -120,7 +120,7 @@ func TestDemoRefusesBadFlags(t *testing.T) {
 	s := newScene(t)
 	for words, flags := range map[string][]string{
 		"exit status 2: covey: --nodes 3 is fewer than 4":  {"--nodes", "3"},
-		"exit status 2: covey: --nodes 33 is more than 32": {"--nodes", "33"},
+		"exit status 2: covey: --nodes 17 is more than 16": {"--nodes", "17"},
 		"exit status 1: covey: cannot make folder":         {"-o", s.file("")},
 	} {
 		d := s.demo(flags...)
