@@ -9,8 +9,6 @@ import (
 	"runtime"
 	"strings"
 	"sync"
-
-	"github.com/prometheus/procfs"
 )
 
 // Process is a child, with the processes that it starts in turn. On Linux the
@@ -85,20 +83,6 @@ func (p *Process) Running() bool {
 
 // Stderr returns standard error so far.
 func (p *Process) Stderr() string { return p.stderr.String() }
-
-// Usage counts the live processes of the child's group, itself included, and
-// their resident bytes. It needs Linux.
-func (p *Process) Usage() (processes, resident int, err error) {
-	all, err := procfs.AllProcs()
-	for _, q := range all {
-		if s, err := q.Stat(); err == nil && s.PGRP == p.cmd.Process.Pid && s.State != "Z" {
-			// Unlike the count in stat, this one is exact.
-			memory, _ := q.ProcSMapsRollup()
-			processes, resident = processes+1, resident+int(memory.Rss)
-		}
-	}
-	return processes, resident, err
-}
 
 type lockedBuffer struct {
 	mu     sync.Mutex // guards buffer
