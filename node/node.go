@@ -49,7 +49,6 @@ type Node struct {
 	catalog  *mesh.Catalog
 	mesh     *mesh.Mesh
 	runners  runner.Pool
-	trials   runner.Pool
 	digestMu sync.Mutex // held while a digest is worked out
 
 	// Only the loop, and what it calls, touches these.
@@ -81,8 +80,8 @@ func Start(c Config) (*Node, error) {
 	}
 	n := &Node{
 		config: c, catalog: mesh.NewCatalog(), started: time.Now(),
-		runners: runner.Pool{Command: c.Runner, Idle: true}, trials: runner.Pool{Command: c.Runner},
-		jobs: map[workpool.JobID]context.CancelFunc{}, changed: make(chan struct{}),
+		runners: runner.Pool{Command: c.Runner, Idle: true},
+		jobs:    map[workpool.JobID]context.CancelFunc{}, changed: make(chan struct{}),
 		events: make(chan call, maxBatch), queries: make(chan call), looped: make(chan struct{}),
 		catchingUp: map[record.ID]bool{}, told: map[record.ID]project.State{},
 	}
@@ -182,7 +181,6 @@ func (n *Node) Close() (err error) {
 	n.running.Wait()
 	n.rest.Stop()
 	n.runners.Close()
-	n.trials.Close()
 	return errors.Join(err, n.ledger.Close())
 }
 

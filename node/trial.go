@@ -7,6 +7,7 @@ import (
 	"math/bits"
 	"time"
 
+	"github.com/covey-mesh/covey/kernels/runner"
 	"github.com/covey-mesh/covey/ledger/record"
 	"github.com/covey-mesh/covey/workpool/project"
 )
@@ -29,7 +30,9 @@ const (
 func (n *Node) trial(ctx context.Context, m *project.Manifest) (blockSize uint64, err error) {
 	limited, cancel := context.WithTimeout(ctx, trialLimit)
 	defer cancel()
-	k := kernelOf(m)
+	// Its runner has normal priority, so that a busy device does not skew the timing.
+	k, runners := kernelOf(m), runner.Pool{Command: n.config.Runner}
+	defer runners.Close()
 	var perTask time.Duration
 	for size := uint64(1); ; size *= 8 {
 		in := inputs(m, sample(m.Tasks(), size))
@@ -37,7 +40,7 @@ func (n *Node) trial(ctx context.Context, m *project.Manifest) (blockSize uint64
 		var took time.Duration // the second time, with the runner warm
 		for i := range outputs {
 			began := time.Now()
-			out, err := n.trials.Run(limited, k, in)
+			out, err := runners.Run(limited, k, in)
 			if err != nil && limited.Err() != nil {
 				return 1, ctx.Err()
 			} else if err != nil {

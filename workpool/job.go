@@ -12,7 +12,7 @@ import (
 const (
 	// A job is about jobSpan of one core's work: enough to hide the cost of
 	// handing it over, and little to lose.
-	jobSpan     = 50 * time.Millisecond
+	jobSpan     = 80 * time.Millisecond
 	shortestJob = 5 * time.Millisecond
 	// maxJobTasks bounds a job's memory, unless one block is larger.
 	maxJobTasks = 1 << 15

@@ -14,11 +14,12 @@ const recordBytes = 256 << 10
 // voting is a node's outputs, on their way to a seal, a reveal or a ruling.
 type voting struct {
 	// pending is the blocks of outputs and rulings, which wait for the next batch.
-	pending  record.Ranges
-	outputs  record.Outputs
-	rulings  []*job
-	bytes    int
-	lastVote Time
+	pending record.Ranges
+	outputs record.Outputs
+	rulings []*job
+	bytes   int
+	// The last batch went at lastVote, and the next is due at nextVote.
+	lastVote, nextVote Time
 
 	// held is the blocks that the node has sealed and that are not done.
 	held  record.Ranges
@@ -32,12 +33,27 @@ type voting struct {
 // collect keeps a finished job's outputs for the next batch.
 func (w *work) collect(j *job, outputs record.Outputs) {
 	v := &w.voting
+	w.scheduleVote()
+	// A batch that goes as a job ends leaves the least work to die with the node.
+	if w.pool.now >= v.lastVote+w.voteSpan()*3/4 {
+		v.nextVote = w.pool.now
+	}
 	v.pending, v.bytes = v.pending.Union(j.Blocks), v.bytes+outputs.Bytes()
 	if j.ruling {
 		j.outputs = outputs
 		v.rulings = append(v.rulings, j)
 	} else {
 		v.outputs = append(v.outputs, outputs...)
+	}
+}
+
+// voteSpan is the longest that a busy node keeps a vote back, to batch it with others.
+func (w *work) voteSpan() Time { return w.leaseSpan() / 4 }
+
+// scheduleVote must be called before anything is added to the next batch.
+func (w *work) scheduleVote() {
+	if v := &w.voting; len(v.pending)+len(v.matchNow) == 0 {
+		v.nextVote = w.pool.now + w.voteSpan()
 	}
 }
 
@@ -49,6 +65,7 @@ func (w *work) noticeSeal(r *record.Record) {
 	switch {
 	case len(both) == 0 || w.pool.voterOf(r) == w.pool.voter:
 	case w.outranks(w.pool.me, r.Author.Node):
+		w.scheduleVote()
 		v.matchNow = v.matchNow.Union(both)
 	default:
 		if v.matchLater = v.matchLater.Minus(w.done); len(v.matchLater) == 0 {
@@ -59,7 +76,7 @@ func (w *work) noticeSeal(r *record.Record) {
 }
 
 // vote sends what the node has computed: at once if it has run out of work, and
-// otherwise in batches, five to a lease.
+// otherwise in batches.
 func (w *work) vote() {
 	p, v := w.pool, &w.voting
 	defer w.release()
@@ -71,7 +88,7 @@ func (w *work) vote() {
 	}
 	busy := w.state() == project.Running && len(w.picking.queue)+len(w.computing()) > 0
 	full := v.bytes >= recordBytes || v.pending.Count() >= record.MaxBlocks
-	if busy && !full && !p.due(v.lastVote+w.leaseSpan()/5) {
+	if busy && !full && !p.due(v.nextVote) {
 		return
 	}
 	fresh := v.outputs.Sorted()

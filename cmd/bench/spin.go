@@ -2,14 +2,12 @@ package main
 
 import (
 	"fmt"
-	"math"
-	"sync"
+	"os/exec"
+	"strconv"
+	"strings"
 	"time"
 
-	"github.com/prometheus/procfs"
-
-	"github.com/covey-mesh/covey/kernels"
-	"github.com/covey-mesh/covey/kernels/spin"
+	"github.com/covey-mesh/covey/cmd/internal/localmesh"
 )
 
 // spins is a workload of one task a block, with the CPU seconds that one core needs for all of it.
@@ -18,55 +16,49 @@ type spins struct {
 	seconds float64
 }
 
-func spinInputs(tasks int, rounds int64) *kernels.Table {
-	in := kernels.NewTable([]kernels.Field{{Name: "i", Type: kernels.Int}, {Name: "rounds", Type: kernels.Int}}, tasks)
-	for i := range tasks {
-		in.Columns[0].Ints[i], in.Columns[1].Ints[i] = int64(i), rounds
-	}
-	return in
-}
-
-// roundsFor takes the quickest of many short runs, which other programs are the least likely to have slowed.
-func roundsFor(task time.Duration) int64 {
-	const rounds = 500_000
-	in, quickest := spinInputs(1, rounds), time.Duration(math.MaxInt64)
-	for range 100 {
-		began := time.Now()
-		spin.Kernel.Compute(in)
-		quickest = min(quickest, time.Since(began))
-	}
-	return int64(rounds * task / quickest)
-}
-
-func cpuSeconds() (float64, error) {
-	self, err := procfs.Self()
+// trySpins runs `covey try` on one core, which gives both the right results and the CPU time.
+func (b *bench) trySpins(tasks int, rounds int64, quorum int) (spins, error) {
+	file := fmt.Sprintf("kernel = 'spin'\nblock_size = 1\n[params]\ni = { from = 0, to = %d }\nrounds = %d\n[verify]\nquorum = %d\n", tasks-1, rounds, quorum)
+	path, err := b.file(file)
 	if err != nil {
-		return 0, err
+		return spins{}, err
 	}
-	stat, err := self.Stat()
-	return stat.CPUTime(), err
+	cmd := exec.Command(b.binary, "try", path, "--cores", "1")
+	csv, err := localmesh.Output(b.ctx, cmd)
+	if err != nil {
+		return spins{}, err
+	}
+	lines := strings.Split(csv, "\n")[1:]
+	hash := func(task int) float64 {
+		hash, _ := strconv.ParseFloat(strings.Split(lines[task], ",")[3], 64)
+		return hash
+	}
+	return spins{workload{file, tasks, "hash", hash}, (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds()}, nil
 }
 
-// spinning returns a function that, when first called, runs the bare kernel on
-// all the tasks. That gives both the right results and the ideal time.
-func spinning(tasks int, each time.Duration, quorum int) func() (spins, error) {
-	return sync.OnceValues(func() (spins, error) {
-		rounds := roundsFor(each)
-		in := spinInputs(tasks, rounds)
-		before, err := cpuSeconds()
+// spinning returns a function that sizes the tasks and times them, without the
+// start of the processes. It runs just before each experiment, and in the same
+// binary, since a shared machine's speed drifts by more than the mesh costs.
+func spinning(tasks int, each time.Duration, quorum int) func(*bench) (spins, error) {
+	return func(b *bench) (spins, error) {
+		const probeRounds = 100_000_000
+		start, err := b.trySpins(1, 0, quorum)
 		if err != nil {
 			return spins{}, err
 		}
-		hashes := spin.Kernel.Compute(in).Columns[0].Ints
-		after, err := cpuSeconds()
-		file := fmt.Sprintf("kernel = 'spin'\nblock_size = 1\n[params]\ni = { from = 0, to = %d }\nrounds = %d\n[verify]\nquorum = %d\n", tasks-1, rounds, quorum)
-		return spins{workload{file, tasks, "hash", func(task int) float64 { return float64(hashes[task]) }}, after - before}, err
-	})
+		probe, err := b.trySpins(1, probeRounds, quorum)
+		if err != nil {
+			return spins{}, err
+		}
+		s, err := b.trySpins(tasks, int64(probeRounds*each.Seconds()/(probe.seconds-start.seconds)), quorum)
+		s.seconds -= start.seconds
+		return s, err
+	}
 }
 
-func spinRow(group string, m measure, volunteers int, prepare func() (spins, error), experiment func(*trial, spins) (float64, error)) row {
+func spinRow(group string, m measure, volunteers int, prepare func(*bench) (spins, error), experiment func(*trial, spins) (float64, error)) row {
 	return row{group, []measure{m}, func(b *bench) ([]float64, error) {
-		s, err := prepare()
+		s, err := prepare(b)
 		if err != nil {
 			return nil, err
 		}

@@ -77,8 +77,8 @@ func (p *Pool) take() (*process, error) {
 	p.mu.Unlock()
 
 	cmd := exec.Command(p.Command[0], p.Command[1:]...)
-	// One thread computes, and one watches for the parent's end.
-	cmd.Env, cmd.Stderr = append(os.Environ(), "GOMAXPROCS=2"), os.Stderr
+	// A runner stands for one core, its garbage collector included.
+	cmd.Env, cmd.Stderr = append(os.Environ(), "GOMAXPROCS=1"), os.Stderr
 	to, errIn := cmd.StdinPipe()
 	from, errOut := cmd.StdoutPipe()
 	if err := errors.Join(errIn, errOut); err != nil {

@@ -1,10 +1,20 @@
 package runner
 
-import "golang.org/x/sys/unix"
+import (
+	"os"
+	"strconv"
 
-// yieldToOwner lets this thread run only when nothing else wants the core.
+	"golang.org/x/sys/unix"
+)
+
+// yieldToOwner lets this process run only when nothing else wants the core.
+// Priority belongs to a thread, and new threads inherit it.
 func yieldToOwner() {
-	// Niceness still holds where a sandbox forbids the idle class.
-	_ = unix.Setpriority(unix.PRIO_PROCESS, 0, 19)
-	_ = unix.SchedSetAttr(0, &unix.SchedAttr{Policy: unix.SCHED_IDLE, Nice: 19}, 0)
+	threads, _ := os.ReadDir("/proc/self/task")
+	for _, thread := range threads {
+		id, _ := strconv.Atoi(thread.Name())
+		// Niceness still holds where a sandbox forbids the idle class.
+		_ = unix.Setpriority(unix.PRIO_PROCESS, id, 19)
+		_ = unix.SchedSetAttr(id, &unix.SchedAttr{Policy: unix.SCHED_IDLE, Nice: 19}, 0)
+	}
 }

@@ -9,7 +9,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"runtime"
 
 	"github.com/covey-mesh/covey/kernels"
 )
@@ -36,7 +35,7 @@ func Serve(find func(name string, revision uint32) *kernels.Kernel) error {
 	signal.Ignore(os.Interrupt)
 	requests := make(chan request)
 	go work(requests, find)
-	for in := gob.NewDecoder(os.Stdin); ; {
+	for in := gob.NewDecoder(stdin()); ; {
 		var q request
 		if err := in.Decode(&q); errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 			return nil
@@ -48,7 +47,6 @@ func Serve(find func(name string, revision uint32) *kernels.Kernel) error {
 }
 
 func work(requests <-chan request, find func(string, uint32) *kernels.Kernel) {
-	runtime.LockOSThread() // priority belongs to a thread
 	out, idle := gob.NewEncoder(os.Stdout), false
 	var buffer []byte
 	for q := range requests {
