@@ -47,7 +47,8 @@ func peersCommand() *cobra.Command {
   covey peers --json | jq -r '.[].name'`,
 	}, (*client.Client).Peers, func(w io.Writer, peers []client.Peer) {
 		if len(peers) == 0 {
-			note("No member is connected. `covey invite` prints a ticket for another device.")
+			note("No member is connected. One must be running and within reach: on this network, or at an address given with --peer.\n" +
+				"The founder or a steward adds members with `covey invite`.")
 			return
 		}
 		row(w, "NAME", "INVITE", "VOTER", "ADDRESS", "ID")

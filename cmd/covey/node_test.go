@@ -67,6 +67,12 @@ func TestJoin(t *testing.T) {
 	d.contains(errs, "may be switched off")
 	d.fails("invite --dir other", 1, "invite")
 	d.fails("cancel small --dir other", 1, "cannot cancel")
+
+	// A volunteer who is cut off cannot invite, so it is told what else is missing.
+	d.must(founder.Process.Signal(syscall.SIGTERM))
+	joiner.until("INFO disconnected")
+	_, errs = d.run("peers --dir other", 0)
+	d.contains(errs, "No member is connected", "--peer")
 }
 
 func TestStalledProject(t *testing.T) {
