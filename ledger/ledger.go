@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync"
 
@@ -164,7 +165,7 @@ type pair struct{ key, value []byte }
 
 // writeLocked writes pairs in one transaction.
 func (l *Ledger) writeLocked(pairs ...pair) error {
-	return l.db.Update(func(txn *badger.Txn) (err error) {
+	err := l.db.Update(func(txn *badger.Txn) (err error) {
 		for _, p := range pairs {
 			if p.value == nil {
 				err = txn.Delete(p.key)
@@ -177,4 +178,9 @@ func (l *Ledger) writeLocked(pairs ...pair) error {
 		}
 		return nil
 	})
+	if err == nil && runtime.GOOS == "darwin" {
+		// Badger's msync stops at the drive's cache there. Go's Sync empties it.
+		return syncDir(l.dir)
+	}
+	return err
 }

@@ -32,8 +32,14 @@ func lacks(m *project.Manifest) string {
 		return fmt.Sprintf("its Covey lacks revision %d of kernel %s", m.Revision, m.Kernel)
 	}
 	sameColumn := func(a, b kernels.Field) bool { return a.Name == b.Name && a.Type == b.Type }
-	if m.BlockSize > project.MaxBlockSize(k) || !slices.EqualFunc(m.Outputs, k.Outputs, sameColumn) {
-		return "the project's blocks or outputs do not fit kernel " + m.Kernel
+	unknown := func(a project.Axis) bool {
+		if k.AnyNumbers {
+			return a.Type != kernels.Float && a.Type != kernels.Int
+		}
+		return !slices.ContainsFunc(k.Params, func(p kernels.Param) bool { return sameColumn(p.Field, a.Field()) })
+	}
+	if m.BlockSize > project.MaxBlockSize(k) || !slices.EqualFunc(m.Outputs, k.Outputs, sameColumn) || slices.ContainsFunc(m.Params, unknown) {
+		return "the project's blocks, parameters or outputs do not fit kernel " + m.Kernel
 	}
 	return ""
 }
@@ -69,7 +75,7 @@ func (n *Node) stopJob(id workpool.JobID) {
 	}
 }
 
-// compute sends all of a job's tasks to a runner at once, and cuts the answer into blocks.
+// compute sends a job's tasks to a runner together, and cuts the answer into blocks.
 func (n *Node) compute(ctx context.Context, job workpool.Job) (outputs record.Outputs, tasks int, err error) {
 	m := job.Manifest
 	var wanted record.Ranges
@@ -78,9 +84,14 @@ func (n *Node) compute(ctx context.Context, job workpool.Job) (outputs record.Ou
 		_, to := m.BlockTasks(r.To - 1)
 		wanted = wanted.Append(from, to)
 	}
-	out, err := n.runners.Run(ctx, kernelOf(m), inputs(m, wanted))
-	if err != nil {
-		return nil, 0, err
+	out := kernels.NewTable(m.Outputs, 0)
+	for uint64(out.Rows) < wanted.Count() {
+		// A large block goes in parts, since inputs can far outweigh outputs.
+		part, err := n.runners.Run(ctx, kernelOf(m), inputs(m, wanted.Slice(uint64(out.Rows), workpool.MaxJobTasks)))
+		if err != nil {
+			return nil, 0, err
+		}
+		out.Append(part)
 	}
 	outputs = make(record.Outputs, 0, job.Blocks.Count())
 	var buffer []byte

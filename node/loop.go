@@ -81,11 +81,11 @@ func (n *Node) carryOut(effects workpool.Effects) error {
 	if n.store.err != nil {
 		return n.store.err
 	}
-	for _, id := range effects.Stop {
-		n.stopJob(id)
-	}
 	for _, job := range effects.Compute {
 		n.startJob(job)
+	}
+	for _, id := range effects.Stop {
+		n.stopJob(id)
 	}
 	for _, lease := range effects.Leases {
 		n.mesh.Gossip(lease)

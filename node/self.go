@@ -43,6 +43,9 @@ func (n *Node) settleSelf(ticket *record.Ticket, memory *mesh.Memory) error {
 			return err
 		}
 		n.self.Identity, memory.Peers = ticket.Join(record.NewSecret()), nil
+	case ticket != nil && ticket.Secret != id.VoterSecret:
+		// Outputs that it computed for one voter could otherwise count for two.
+		return refuse(Conflict, "data folder %s is already in this mesh under another invite: run `covey node` to go on with that one, or join with another --dir", n.config.Dir)
 	}
 	if ticket != nil {
 		memory.Peers = slices.Concat(ticket.Peers, memory.Peers)

@@ -63,7 +63,12 @@ func (w *work) checkQuorum(r *record.Record) record.Verdict {
 		if seal.Kind != record.Seal {
 			return record.Invalid
 		}
-		votes.add(w.pool.voterOf(seal), outs.Open(seal))
+		voter := w.pool.voterOf(seal)
+		opened := outs.Open(seal).Minus(votes[voter])
+		if len(opened) == 0 {
+			return record.Invalid // or one reveal could make a node open one seal over and over
+		}
+		votes.add(voter, opened)
 	}
 	if len(r.Blocks.Minus(votes.atLeast(w.manifest.Quorum))) > 0 {
 		return record.Invalid
@@ -168,7 +173,7 @@ func (p *Pool) Restore(id record.ID, h record.Header, held bool) error {
 	if held {
 		// A matching seal may have been stored just before the node stopped.
 		w.hold(h.ID, h.Blocks)
-		w.voting.matchLater = w.voting.matchLater.Union(h.Blocks.Minus(w.done))
+		w.voting.matchLater = w.all
 	}
 	w.touch()
 	return nil

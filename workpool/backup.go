@@ -89,9 +89,6 @@ func (w *work) overdue(mine record.Ranges) (blocks record.Ranges) {
 	}
 	// Computing again what its own voter sealed helps only where that could
 	// end in a reveal, since the device that sealed it may be gone.
-	useless := w.sealed[w.pool.voter]
-	if quorum > 1 {
-		useless = useless.Minus(w.sealed.without(w.pool.voter).atLeast(quorum - 1))
-	}
+	useless := w.sealed[w.pool.voter].Minus(w.revealable())
 	return blocks.Minus(w.done).Minus(mine).Minus(w.voting.held).Minus(useless)
 }

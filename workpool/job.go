@@ -14,8 +14,8 @@ const (
 	// handing it over, and little to lose.
 	jobSpan     = 80 * time.Millisecond
 	shortestJob = 5 * time.Millisecond
-	// maxJobTasks bounds a job's memory, unless one block is larger.
-	maxJobTasks = 1 << 15
+	// MaxJobTasks bounds a job's memory, unless one block is larger.
+	MaxJobTasks = 1 << 15
 
 	firstBackoff = 100 * time.Millisecond
 	lastBackoff  = time.Minute
@@ -60,12 +60,17 @@ func (p *Pool) dispatch() {
 	}
 }
 
+// mostBlocks is the most that one job may have.
+func (w *work) mostBlocks() uint64 {
+	return min(max(1, MaxJobTasks/w.manifest.BlockSize), record.MaxBlocks)
+}
+
 func (w *work) nextJob() *job {
 	k := &w.picking
 	size := uint64(1)
 	if k.pace > 0 {
 		cores := uint64(w.pool.Cores)
-		size = min(uint64(jobSpan/k.pace), maxJobTasks/w.manifest.BlockSize, record.MaxBlocks, (k.queue.Count()+cores-1)/cores)
+		size = min(uint64(jobSpan/k.pace), w.mostBlocks(), (k.queue.Count()+cores-1)/cores)
 	}
 	j := &job{Job: Job{Manifest: w.manifest}, work: w, runsLeft: 1}
 	from := k.queue
@@ -89,7 +94,7 @@ func (w *work) nextJob() *job {
 func (p *Pool) start(j *job) {
 	p.lastJob++
 	j.ID, j.started = p.lastJob, p.now
-	p.jobs = append(p.jobs, j)
+	p.jobs, j.work.computing = append(p.jobs, j), j.work.computing.Union(j.Blocks)
 	p.effects.Compute = append(p.effects.Compute, j.Job)
 }
 
@@ -104,7 +109,7 @@ func (p *Pool) stop(j *job) {
 func (p *Pool) end(id JobID) *job {
 	i := slices.IndexFunc(p.jobs, func(j *job) bool { return j.ID == id })
 	j := p.jobs[i]
-	p.jobs = slices.Delete(p.jobs, i, i+1)
+	p.jobs, j.work.computing = slices.Delete(p.jobs, i, i+1), j.work.computing.Minus(j.Blocks)
 	if p.projects[j.work.id] == nil {
 		return nil
 	}
@@ -159,16 +164,6 @@ func (p *Pool) Failed(id JobID, reason string) {
 func (w *work) backOff(reason string) {
 	w.backoff = min(max(2*w.backoff, firstBackoff), lastBackoff)
 	w.fault, w.resumeAt, w.picking.queue = reason, w.pool.now+w.backoff, nil
-}
-
-// computing returns the blocks of the project's running jobs.
-func (w *work) computing() (blocks record.Ranges) {
-	for _, j := range w.pool.jobs {
-		if j.work == w {
-			blocks = blocks.Union(j.Blocks)
-		}
-	}
-	return blocks
 }
 
 // blockTime is the node's best guess at how long a block takes it.

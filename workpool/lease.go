@@ -22,7 +22,8 @@ const (
 	maxLeases = 4096
 )
 
-// lease is the latest word from one run of another node.
+// lease is the latest word from one run of another node. One with no serial
+// stands in for a word that is expected.
 type lease struct {
 	peer
 	record.Terms
@@ -38,7 +39,8 @@ func (l *lease) able() bool { return !l.lapsed && l.Cores > 0 }
 // expect counts on a connected member until it has had time to speak for
 // itself, so that a publisher does not rule on blocks that others would verify.
 func (w *work) expect(q peer) {
-	w.own.stale = true
+	// Gossip may not reach the member yet, so the lease goes now and once more.
+	w.own.stale, w.own.repeatAt = true, w.pool.now+patience
 	if !slices.ContainsFunc(w.leases, func(l *lease) bool { return l.node == q.node && !l.lapsed }) {
 		w.leases = append(w.leases, &lease{peer: q, Terms: record.Terms{Cores: 1}, expires: w.pool.now + shortestLease})
 	}
@@ -67,7 +69,8 @@ func (w *work) hear(r *record.Record) record.Verdict {
 	}
 	// A newcomer may have missed this node's lease.
 	w.own.stale = w.own.stale || !known
-	w.leases = slices.DeleteFunc(w.leases, func(l *lease) bool { return l.node == node })
+	w.leases = slices.DeleteFunc(w.leases, func(l *lease) bool { return l.node == node && (l.Boot == boot || l.Serial == 0) })
+	w.lapseAll(node) // those of its other runs
 	l := &lease{peer: peer{node, w.pool.voterOf(r)}, Terms: r.Terms, blocks: r.Blocks, reason: r.Reason, expires: w.pool.now + r.Terms.Duration}
 	w.leases = append(w.leases, l)
 	w.picking.clash = w.picking.clash || len(w.mine().Intersect(l.blocks)) > 0
@@ -79,6 +82,14 @@ func (w *work) hear(r *record.Record) record.Verdict {
 func (w *work) lapse(l *lease) {
 	l.lapsed, l.blocks, l.expires = true, nil, w.pool.now+idleLease
 	w.picking.exhausted = false
+}
+
+func (w *work) lapseAll(node record.Key) {
+	for _, l := range w.leases {
+		if l.node == node && !l.lapsed {
+			w.lapse(l)
+		}
+	}
 }
 
 func (w *work) expireLeases() {
@@ -125,7 +136,7 @@ func (w *work) staysOut() string {
 
 // ownLease is what this node last told the others.
 type ownLease struct {
-	renewAt Time
+	renewAt, repeatAt Time
 	// stale is set when they should be told again without waiting.
 	stale  bool
 	reason string
@@ -136,7 +147,7 @@ type ownLease struct {
 
 // mine returns the blocks that this node has taken and not yet voted on.
 func (w *work) mine() record.Ranges {
-	return w.picking.queue.Union(w.computing()).Union(w.voting.pending)
+	return w.picking.queue.Union(w.computing).Union(w.voting.pending)
 }
 
 // announce sends the node's lease, when it has changed or needs renewing.
@@ -158,6 +169,9 @@ func (w *work) announce() {
 	}
 	p.send(w.id, blocks[:min(len(blocks), record.MaxBlocks)], terms, reason)
 	own.stale, own.reason, own.renewAt = false, reason, p.now+terms.Duration/3
+	if p.now < own.repeatAt {
+		own.renewAt = min(own.renewAt, own.repeatAt)
+	}
 	p.due(own.renewAt)
 }
 

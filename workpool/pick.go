@@ -17,9 +17,9 @@ type picking struct {
 	backups, rulings record.Ranges
 	// pace is one core's time per block, or 0 before the first job ends.
 	pace time.Duration
-	// cursor follows the last fresh block taken. Going on from there keeps the
-	// sets of blocks to a few ranges, however large the project.
-	cursor uint64
+	// The cursors follow the last fresh and unpaired blocks taken. Going on from
+	// there keeps the sets of blocks to a few ranges, however large the project.
+	freshCursor, unpairedCursor uint64
 	// exhausted saves looking again until something changes.
 	exhausted bool
 	// clash is set when another node has leased some of the same blocks.
@@ -100,35 +100,36 @@ func (w *work) pick() {
 
 	want := w.leaseSize(fresh.Count()*uint64(w.manifest.Quorum) + unpaired.Count() + rulable.Count())
 	var taken record.Ranges
-	take := func(from record.Ranges, start uint64) record.Ranges {
-		got := w.draw(from.Minus(taken), start, want)
+	take := func(from record.Ranges, cursor *uint64) record.Ranges {
+		got := w.draw(from.Minus(taken), *cursor, want)
+		if len(got) > 0 {
+			*cursor = got.End()
+		}
 		taken, want = taken.Union(got), want-got.Count()
 		return got
 	}
-	anywhere := w.all.End()
+	pairing := &k.unpairedCursor
 
-	k.rulings = k.rulings.Union(take(rulable.Intersect(w.disputed), anywhere))
-	k.backups = k.backups.Union(take(w.mismatches(mine), anywhere))
+	k.rulings = k.rulings.Union(take(rulable.Intersect(w.disputed), pairing))
+	k.backups = k.backups.Union(take(w.mismatches(mine), new(uint64)))
 	// A voter with over a third of the unpaired blocks would otherwise be left
 	// with them at the end, when nobody else has anything to do.
 	for _, voter := range claims.sorted() {
 		if 3*claims[voter].Intersect(unpaired).Count() > unpaired.Count() {
-			take(claims[voter].Intersect(open), anywhere)
+			take(claims[voter].Intersect(open), pairing)
 		}
 	}
 	if w.backlogged(unpaired) {
-		take(open, anywhere)
-		k.rulings = k.rulings.Union(take(rulable, anywhere))
+		take(open, pairing)
+		k.rulings = k.rulings.Union(take(rulable, pairing))
 	}
-	if got := take(fresh, k.cursor); len(got) > 0 {
-		k.cursor = got.End()
-	}
-	take(open, anywhere)
-	k.rulings = k.rulings.Union(take(rulable, anywhere))
+	take(fresh, &k.freshCursor)
+	take(open, pairing)
+	k.rulings = k.rulings.Union(take(rulable, pairing))
 	if len(taken) == 0 && len(k.queue) == 0 {
 		overdue := w.overdue(mine)
 		want = w.leaseSize(overdue.Count())
-		k.backups = k.backups.Union(take(overdue, anywhere))
+		k.backups = k.backups.Union(take(overdue, new(uint64)))
 	}
 
 	k.queue = k.queue.Union(taken)
@@ -166,22 +167,28 @@ func (w *work) draw(from record.Ranges, start, n uint64) record.Ranges {
 func (w *work) dropUnneeded() {
 	k, mine := &w.picking, w.mine()
 	unneeded := mine.Intersect(w.done).Minus(w.disputed.Intersect(k.rulings))
-	if k.clash {
-		senior := w.claims(func(l *lease) bool { return w.outranks(l.node, w.pool.me) })
-		lost := mine.Intersect(w.covered(senior)).Minus(k.backups).Minus(k.rulings)
-		unneeded, k.clash = unneeded.Union(lost), false
-	}
 	if w.state() != project.Running {
 		unneeded = mine
 	}
+	lost := unneeded
+	if k.clash {
+		senior := w.claims(func(l *lease) bool { return w.outranks(l.node, w.pool.me) })
+		lost, k.clash = lost.Union(mine.Intersect(w.covered(senior)).Minus(k.backups).Minus(k.rulings)), false
+	}
 	before := k.queue.Count()
-	k.queue = k.queue.Minus(unneeded)
+	k.queue = k.queue.Minus(lost)
 	if most := w.leaseSize(w.all.End() * 1024); k.queue.Count() > 2*most {
 		k.queue = k.queue.Slice(0, most)
 	}
 	w.own.stale = w.own.stale || k.queue.Count() < before
 	for _, j := range w.pool.jobs {
-		if j.work == w && len(j.Blocks.Minus(unneeded)) == 0 {
+		// A job that is well under way is not given up for another node's lease,
+		// which may be a backup of this very job.
+		spare := unneeded
+		if w.pool.now-j.started < patience {
+			spare = lost
+		}
+		if j.work == w && len(spare) > 0 && len(j.Blocks.Minus(spare)) == 0 {
 			w.pool.stop(j)
 		}
 	}

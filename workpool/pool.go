@@ -22,7 +22,7 @@ type Time = time.Duration
 const Never Time = math.MaxInt64
 
 // Store reads back what earlier Effects stored. Both methods return nil for
-// what it does not have.
+// what it does not have in that project.
 type Store interface {
 	Record(project, id record.ID) *record.Record
 	Held(project, seal record.ID) record.Outputs
@@ -41,10 +41,10 @@ type Config struct {
 
 // Effects are what the caller must do, in the order of these fields.
 type Effects struct {
-	// Stop names jobs that are no longer needed. Each must still be reported.
-	Stop []JobID
 	// Compute has at most one job for each free core.
 	Compute []Job
+	// Stop names jobs that are no longer needed. Each must still be reported.
+	Stop []JobID
 	// Leases are sent at once, and never stored.
 	Leases []*record.Record
 	// Store is synced to disk, and then the outputs behind Release are deleted.
@@ -84,10 +84,11 @@ type work struct {
 	tally
 	pool *Pool
 
-	leases  []*lease // other nodes'
-	own     ownLease
-	picking picking
-	voting  voting
+	leases    []*lease      // other nodes'
+	computing record.Ranges // the blocks of running jobs
+	own       ownLease
+	picking   picking
+	voting    voting
 
 	lacks   string // why this node stays out for good
 	fault   string // why it stays out until resumeAt
@@ -126,7 +127,7 @@ func (p *Pool) Step() Effects {
 		w.announce()
 	}
 	p.active = slices.DeleteFunc(p.active, func(w *work) bool {
-		return w.state() != project.Running && len(w.computing()) == 0
+		return w.state() != project.Running && len(w.computing) == 0
 	})
 	effects := p.effects
 	p.effects = Effects{}
@@ -161,11 +162,7 @@ func (p *Pool) Joined(node, voter record.Key) {
 func (p *Pool) Left(node record.Key) {
 	p.peers = slices.DeleteFunc(p.peers, func(q peer) bool { return q.node == node })
 	for _, w := range p.active {
-		for _, l := range w.leases {
-			if l.node == node {
-				w.lapse(l)
-			}
-		}
+		w.lapseAll(node)
 	}
 }
 
@@ -199,9 +196,9 @@ func (p *Pool) Remove(id record.ID) {
 }
 
 // entry finds a record that is accepted but not in the Store yet.
-func (p *Pool) entry(id record.ID) *record.Entry {
+func (p *Pool) entry(project, id record.ID) *record.Entry {
 	for i := range p.effects.Store {
-		if e := &p.effects.Store[i]; e.Header.ID == id {
+		if e := &p.effects.Store[i]; e.Header.ID == id && e.Record.Project == project {
 			return e
 		}
 	}
@@ -209,7 +206,7 @@ func (p *Pool) entry(id record.ID) *record.Entry {
 }
 
 func (p *Pool) load(project, id record.ID) *record.Record {
-	if e := p.entry(id); e != nil {
+	if e := p.entry(project, id); e != nil {
 		return e.Record
 	}
 	return p.Store.Record(project, id)

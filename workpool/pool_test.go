@@ -23,14 +23,25 @@ type stage struct {
 	manifest *record.Record
 	id       record.ID
 
-	records map[record.ID]*record.Record
-	held    map[record.ID]record.Outputs
-	jobs    []Job
-	last    Effects
+	records   map[record.ID]*record.Record
+	held      map[record.ID]record.Outputs
+	heldReads int
+	stored    []record.Entry
+	jobs      []Job
+	last      Effects
 }
 
-func (s *stage) Record(_, id record.ID) *record.Record { return s.records[id] }
-func (s *stage) Held(_, id record.ID) record.Outputs   { return s.held[id] }
+func (s *stage) Record(project, id record.ID) *record.Record {
+	if r := s.records[id]; r != nil && r.Project == project {
+		return r
+	}
+	return nil
+}
+
+func (s *stage) Held(_, id record.ID) record.Outputs {
+	s.heldReads++
+	return s.held[id]
+}
 
 // newStage publishes a project of four blocks as "publisher", and gives it to a pool that is me.
 func newStage(t *testing.T, me string, cores, quorum int) *stage {
@@ -63,7 +74,7 @@ func (s *stage) as(device string) *record.Signer {
 
 func (s *stage) step() {
 	s.last = s.Step()
-	s.jobs = append(s.jobs, s.last.Compute...)
+	s.jobs, s.stored = append(s.jobs, s.last.Compute...), append(s.stored, s.last.Store...)
 	for _, e := range s.last.Store {
 		s.records[e.Header.ID], s.held[e.Header.ID] = e.Record, e.Held
 	}
@@ -170,6 +181,7 @@ func TestOnlyAQuorumOfVotersReveals(t *testing.T) {
 		s.reveal(record.Ruling, "publisher/2", 1),
 	)
 	s.expect(project.Running, 0, 0, 0, 0)
+	s.give(record.Invalid, s.reveal(record.Reveal, "cat", 1, ann, ann))
 	good := s.reveal(record.Reveal, "cat", 1, ann)
 	s.give(record.Accepted, good)
 	s.give(record.Ignored, good)
@@ -331,5 +343,75 @@ func TestRemovedProjectStaysRemoved(t *testing.T) {
 	s.give(record.Ignored, s.manifest, s.seal("ann", 1))
 	if len(s.records) != 1 || s.Project(s.id) != nil || s.Running() {
 		t.Errorf("%d records, project %v", len(s.records), s.Project(s.id))
+	}
+}
+
+func TestSealFromAnotherProjectIsNoVote(t *testing.T) {
+	s := newStage(t, "me", 0, 2)
+	other := s.as("liar").Sign(s.manifest.Body)
+	s.give(record.Accepted, other)
+	ann := s.as("ann")
+	seal := ann.Sign(outputs(everyBlock, 666).Sealed(other.ID, ann.Credential.Node))
+	s.Receive(seal) // with no step, so it is not stored yet
+	s.give(record.Pending, s.reveal(record.Reveal, "liar", 666, seal), s.reveal(record.Reveal, "liar", 666, seal))
+	s.expect(project.Running, 0, 0, 0, 0)
+}
+
+func TestClashStopsOnlyAYoungJob(t *testing.T) {
+	for age, stopped := range map[time.Duration]int{patience / 2: 1, 10 * time.Minute: 0} {
+		s := newStage(t, "me", 1, 1)
+		s.wait(age)
+		senior := "a"
+		for !s.projects[s.id].outranks(s.as(senior).Credential.Node, s.me) {
+			senior += "a"
+		}
+		if s.give(record.Accepted, s.lease(senior, 1, everyBlock)); len(s.last.Stop) != stopped {
+			t.Errorf("after %v, stopped %v", age, s.last.Stop)
+		}
+	}
+}
+
+func TestRestartReadsHeldOutputsOnlyToMatchThem(t *testing.T) {
+	s := newStage(t, "ann", 1, 2)
+	s.compute(1)
+	restart := func() {
+		s.Pool = New(s.Config)
+		for _, e := range s.stored {
+			if err := s.Restore(s.id, e.Header, e.Held != nil); err != nil {
+				t.Fatal(err)
+			}
+		}
+		s.wait(patience)
+	}
+	if restart(); s.heldReads > 0 || len(s.jobs) > 0 {
+		t.Errorf("%d reads and %d jobs, with no other voter", s.heldReads, len(s.jobs))
+	}
+	bob := s.seal("bob", 1)
+	s.records[bob.ID] = bob
+	s.stored = append(s.stored, record.Entry{Header: record.Header{ID: bob.ID, Kind: bob.Kind, Voter: s.voterOf(bob), Blocks: bob.Blocks}})
+	restart()
+	s.expect(project.Complete, 4, 0, 0, 0)
+}
+
+func TestLeaseOfAnEarlierRunStaysLapsed(t *testing.T) {
+	s := newStage(t, "me", 0, 1)
+	old := s.lease("ann", 9, everyBlock)
+	restarted := old.Body
+	restarted.Terms.Boot, restarted.Terms.Serial = 2, 1
+	s.give(record.Accepted, old, s.as("ann").Sign(restarted))
+	s.give(record.Ignored, old)
+	if devices := s.Project(s.id).Status.Devices; devices != 1 {
+		t.Errorf("%d devices", devices)
+	}
+}
+
+func TestNewcomerIsToldTwice(t *testing.T) {
+	s := newStage(t, "me", 0, 1)
+	s.wait(patience)
+	s.Joined(s.as("ann").Credential.Node, s.as("ann").Voter().Key)
+	s.step()
+	first := len(s.last.Leases)
+	if s.wait(patience); first != 1 || len(s.last.Leases) != 1 {
+		t.Errorf("%d leases at once, and %d later", first, len(s.last.Leases))
 	}
 }

@@ -86,13 +86,13 @@ func (w *work) vote() {
 	if len(v.pending)+len(v.matchNow) == 0 {
 		return
 	}
-	busy := w.state() == project.Running && len(w.picking.queue)+len(w.computing()) > 0
+	busy := w.state() == project.Running && len(w.picking.queue)+len(w.computing) > 0
 	full := v.bytes >= recordBytes || v.pending.Count() >= record.MaxBlocks
 	if busy && !full && !p.due(v.nextVote) {
 		return
 	}
 	fresh := v.outputs.Sorted()
-	held := w.heldOutputs(v.matchNow.Minus(w.done))
+	held := w.heldOutputs(w.nextMatches())
 	for _, batch := range batches(slices.Concat(fresh, held).Sorted()) {
 		w.cast(batch, fresh.Blocks())
 	}
@@ -101,9 +101,27 @@ func (w *work) vote() {
 		w.own.voted = nil
 	}
 	w.own.voted, w.own.votedAt = w.own.voted.Minus(w.done).Union(v.pending), p.now
-	v.pending, v.outputs, v.rulings, v.bytes, v.matchNow, v.lastVote = nil, nil, nil, 0, nil, p.now
+	v.pending, v.outputs, v.rulings, v.bytes, v.lastVote = nil, nil, nil, 0, p.now
 	// The node's own votes may have left it blocks to rule on.
 	p.effects.Wake = p.now
+}
+
+// nextMatches takes the blocks from matchNow that could make a quorum, a job's
+// worth at a time, since a backlog of held outputs may not fit in memory.
+func (w *work) nextMatches() record.Ranges {
+	v := &w.voting
+	v.matchNow = v.matchNow.Intersect(w.revealable())
+	next := v.matchNow.Slice(0, w.mostBlocks())
+	v.matchNow = v.matchNow.Minus(next)
+	return next
+}
+
+// revealable returns the blocks that lack no vote but this node's voter's, if the seals agree.
+func (w *work) revealable() record.Ranges {
+	if w.manifest.Quorum == 1 {
+		return w.all
+	}
+	return w.sealed.without(w.pool.voter).atLeast(w.manifest.Quorum - 1)
 }
 
 // batches cuts outputs into pieces that each fit a record.
@@ -206,7 +224,7 @@ func (w *work) heldOutputs(blocks record.Ranges) (outs record.Outputs) {
 	for _, f := range w.voting.holds {
 		if wanted := f.blocks.Intersect(blocks); len(wanted) == 0 {
 			continue
-		} else if e := w.pool.entry(f.id); e != nil {
+		} else if e := w.pool.entry(w.id, f.id); e != nil {
 			outs = append(outs, e.Held.Only(wanted)...)
 		} else {
 			outs = append(outs, w.pool.Store.Held(w.id, f.id).Only(wanted)...)

@@ -10,7 +10,10 @@ import (
 	"github.com/covey-mesh/covey/workpool/project"
 )
 
-const catchUpPeriod = 2 * time.Second
+const (
+	catchUpPeriod = 2 * time.Second
+	stopDelay     = 100 * time.Millisecond
+)
 
 // device does for a pool what a node does.
 type device struct {
@@ -21,6 +24,7 @@ type device struct {
 	disk     *disk
 
 	pool   *workpool.Pool // nil while the device is off
+	jobs   map[workpool.JobID]bool
 	booted time.Duration
 	wake   time.Duration
 	// dying is set once an outage is due: the next write is cut short, and torn.
@@ -54,6 +58,7 @@ func (d *device) newPool(disk *disk) *workpool.Pool {
 
 func (d *device) boot() {
 	d.pool, d.booted, d.wake, d.dying = d.newPool(d.disk), d.w.now, workpool.Never, false
+	d.jobs = map[workpool.JobID]bool{}
 	for _, e := range d.disk.entries {
 		d.w.check(d.pool.Restore(e.Record.Project, e.Header, d.disk.held[e.Header.ID] != nil))
 	}
@@ -118,6 +123,13 @@ func (d *device) step() {
 	for _, job := range effects.Compute {
 		d.compute(job)
 	}
+	for _, id := range effects.Stop {
+		d.after(stopDelay, func() {
+			if d.end(id) {
+				d.pool.Failed(id, "stopped")
+			}
+		})
+	}
 	for _, lease := range effects.Leases {
 		if d.Conduct != Hoarder {
 			w.Leases++
@@ -152,10 +164,19 @@ func (d *device) compute(job workpool.Job) {
 	}
 	blocks := job.Blocks.Count()
 	took := time.Duration(float64(d.w.BlockTime) * float64(blocks) * d.Slowdown * (0.9 + 0.2*d.w.rng.Float64()))
+	d.jobs[job.ID] = true
 	d.after(took, func() {
-		d.w.Computations += int(blocks)
-		d.pool.Computed(job.ID, outputs(job.Blocks, d.Conduct != Honest))
+		if d.end(job.ID) {
+			d.w.Computations += int(blocks)
+			d.pool.Computed(job.ID, outputs(job.Blocks, d.Conduct != Honest))
+		}
 	})
+}
+
+// end reports whether the job was still running.
+func (d *device) end(id workpool.JobID) bool {
+	defer delete(d.jobs, id)
+	return d.jobs[id]
 }
 
 func (d *device) reaches(peer *device) bool {

@@ -13,7 +13,12 @@ func newDisk() *disk {
 	return &disk{records: map[record.ID]*record.Record{}, held: map[record.ID]record.Outputs{}}
 }
 
-func (d *disk) Record(_, id record.ID) *record.Record { return d.records[id] }
+func (d *disk) Record(project, id record.ID) *record.Record {
+	if r := d.records[id]; r != nil && r.Project == project {
+		return r
+	}
+	return nil
+}
 
 func (d *disk) Held(_, seal record.ID) record.Outputs { return d.held[seal] }
 
