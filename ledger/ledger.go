@@ -38,6 +38,9 @@ func Open(dir string) (*Ledger, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("cannot make the data folder: %w", err)
 	}
+	if err := checkWritable(dir); err != nil {
+		return nil, fmt.Errorf("cannot open data folder %s: %w", dir, err)
+	}
 	formatFile := filepath.Join(dir, "format")
 	found, err := os.ReadFile(formatFile)
 	isNew := errors.Is(err, fs.ErrNotExist)
@@ -81,11 +84,11 @@ func openBadger(dir string) (*badger.DB, error) {
 			}
 		}
 	}
-	// These sizes keep the mapped memory small enough for a 32-bit phone.
+	// These sizes keep the mapped memory small enough for a 32-bit phone, and an idle node small.
 	return badger.Open(badger.DefaultOptions(dir).
 		WithSyncWrites(true).
 		WithValueLogFileSize(32 << 20).
-		WithMemTableSize(8 << 20).
+		WithMemTableSize(2 << 20).
 		WithValueThreshold(64 << 10).
 		WithNumMemtables(3).
 		WithNumCompactors(2).
@@ -112,7 +115,13 @@ func (l *Ledger) recover() error {
 }
 
 // Close releases the folder.
-func (l *Ledger) Close() error { return errors.Join(l.db.Close(), l.lock.Unlock()) }
+func (l *Ledger) Close() error {
+	// Closing Badger writes a table, which its synced log makes optional.
+	if checkWritable(l.dir) != nil {
+		return l.lock.Unlock()
+	}
+	return errors.Join(l.db.Close(), l.lock.Unlock())
+}
 
 // Note reads a named value into v, and reports whether there was one.
 func (l *Ledger) Note(name string, v any) (bool, error) { return l.get(noteKey(name), v) }
@@ -165,6 +174,9 @@ type pair struct{ key, value []byte }
 
 // writeLocked writes pairs in one transaction.
 func (l *Ledger) writeLocked(pairs ...pair) error {
+	if err := checkWritable(l.dir); err != nil {
+		return err
+	}
 	err := l.db.Update(func(txn *badger.Txn) (err error) {
 		for _, p := range pairs {
 			if p.value == nil {

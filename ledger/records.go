@@ -10,7 +10,7 @@ import (
 )
 
 // writeBytes keeps a transaction below Badger's limit, 15% of a memtable.
-const writeBytes = 512 << 10
+const writeBytes = 128 << 10
 
 // Append stores entries in order, and then forgets the outputs held behind the
 // released seals. A crash keeps some first part of that, with each entry whole.

@@ -52,10 +52,16 @@ func (m *Mesh) follow(v *visit) {
 			return
 		case <-v.hurry:
 		}
-		if m.catchUp(v, &tag) == nil {
+		err := m.catchUp(v, &tag)
+		switch {
+		case err == nil:
 			rest = shortestRest
-		} else {
+		case errors.Is(err, errUnfinished):
 			rest = min(2*rest, busyPeriod)
+		default: // the network or this node's disk is failing
+			rest = min(2*rest, idlePeriod)
+		}
+		if err != nil {
 			signal(v.hurry)
 		}
 		select {

@@ -1,6 +1,7 @@
 package mesh
 
 import (
+	"cmp"
 	"context"
 	"reflect"
 	"slices"
@@ -52,10 +53,12 @@ func (b *book) list() []peer.AddrInfo {
 }
 
 // byPeer gathers addresses by the peer ID that they end in, keeping their order.
+// One with no ID is of the same peer as the one before.
 func byPeer(addrs []ma.Multiaddr) (peers []peer.AddrInfo) {
+	var id peer.ID
 	for _, addr := range addrs {
-		transport, id := peer.SplitAddr(addr)
-		if id == "" || transport == nil {
+		transport, named := peer.SplitAddr(addr)
+		if id = cmp.Or(named, id); id == "" || transport == nil {
 			continue
 		}
 		i := slices.IndexFunc(peers, func(p peer.AddrInfo) bool { return p.ID == id })
@@ -146,7 +149,7 @@ func (n neighbours) HandlePeerFound(p peer.AddrInfo) { n.m.spawn(func() { n.m.di
 func (m *Mesh) remember() {
 	memory := Memory{Bound: m.Memory.Bound}
 	for _, p := range m.book.list() {
-		memory.Peers = append(memory.Peers, packAddrs(withID(p))...)
+		memory.Peers = append(memory.Peers, packPeer(p)...)
 	}
 	if !reflect.DeepEqual(memory, m.remembered) {
 		m.remembered = memory
@@ -157,12 +160,20 @@ func (m *Mesh) remember() {
 // Contacts returns the addresses for a ticket: this node's, and some of other
 // members', so that it works while this node is off.
 func (m *Mesh) Contacts() [][]byte {
-	addrs, others := m.Addrs(), 0
+	addrs, others := packPeer(peer.AddrInfo{ID: m.host.ID(), Addrs: m.ownAddrs()}), 0
 	for _, p := range m.book.list() {
 		if m.roster.find(p.ID) != nil && others < ticketPeers {
 			p.Addrs = p.Addrs[:min(len(p.Addrs), ticketAddrs)]
-			addrs, others = append(addrs, withID(p)...), others+1
+			addrs, others = append(addrs, packPeer(p)...), others+1
 		}
 	}
-	return packAddrs(addrs)
+	return addrs
+}
+
+// packPeer names the peer only in its first address, which halves a ticket.
+func packPeer(p peer.AddrInfo) [][]byte {
+	if len(p.Addrs) == 0 {
+		return nil
+	}
+	return packAddrs(slices.Concat(withID(p)[:1], p.Addrs[1:]))
 }

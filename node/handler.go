@@ -1,9 +1,11 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"time"
 
+	"github.com/covey-mesh/covey/ledger"
 	"github.com/covey-mesh/covey/ledger/record"
 	"github.com/covey-mesh/covey/mesh"
 )
@@ -17,8 +19,13 @@ type handler struct{ *Node }
 
 func (h handler) Receive(ctx context.Context, records []*record.Record) ([]record.Verdict, error) {
 	verdicts := make([]record.Verdict, len(records))
+	var full error
 	err := h.commit(ctx, func() {
 		for i, r := range records {
+			if !h.fits(r) {
+				full = ledger.ErrFull
+				return
+			}
 			if verdicts[i] = h.pool.Receive(r); verdicts[i] == record.Invalid {
 				h.stats.RecordsRejected++
 			} else if r.Kind == record.Manifest && h.catchingUp[r.ID] {
@@ -26,7 +33,7 @@ func (h handler) Receive(ctx context.Context, records []*record.Record) ([]recor
 			}
 		}
 	})
-	return verdicts, err
+	return verdicts, cmp.Or(err, full)
 }
 
 func (h handler) CatchingUp(project record.ID, begins bool) {

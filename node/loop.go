@@ -54,6 +54,7 @@ func (n *Node) loop() {
 			}
 		}
 		n.pool.Advance(time.Since(n.started))
+		n.checkRoom()
 		for _, e := range batch {
 			e.run()
 		}
@@ -67,6 +68,9 @@ func (n *Node) loop() {
 			if e.done != nil {
 				close(e.done)
 			}
+		}
+		if n.room <= 0 {
+			effects.Wake = min(effects.Wake, time.Since(n.started)+time.Second)
 		}
 		if wake.Stop(); effects.Wake != workpool.Never {
 			wake.Reset(effects.Wake - time.Since(n.started))

@@ -19,7 +19,7 @@ type Info struct {
 	Steward       bool
 	Addrs         []string
 	Peers, Cores  int
-	// State is "computing" or "idle", and Reason says why it is idle.
+	// State is "computing", "idle" or "paused". Reason says why it is not computing.
 	State, Reason string
 }
 
@@ -37,12 +37,16 @@ func (n *Node) Info(ctx context.Context) (Info, error) {
 	}
 	err := n.query(ctx, func() {
 		switch {
+		case n.pool.Paused() != "":
+			info.State, info.Reason = "paused", n.pool.Paused()
 		case n.pool.Computing():
 			info.State = "computing"
 		case n.config.Cores == 0:
 			info.Reason = "started with --cores 0"
 		case n.pool.Running():
 			info.Reason = "no running project has a block for this device"
+		case n.hasPeers && info.Peers == 0:
+			info.Reason = "no other member is within reach"
 		default:
 			info.Reason = "no project is running"
 		}

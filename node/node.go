@@ -45,6 +45,7 @@ type Node struct {
 	config   Config
 	self     self
 	founded  bool
+	hasPeers bool // it started knowing of other members
 	ledger   *ledger.Ledger
 	catalog  *mesh.Catalog
 	mesh     *mesh.Mesh
@@ -55,6 +56,7 @@ type Node struct {
 	pool       *workpool.Pool
 	store      store
 	jobs       map[workpool.JobID]context.CancelFunc
+	room       int64 // bytes that the disk can still take
 	changed    chan struct{}
 	stats      Stats
 	catchingUp map[record.ID]bool
@@ -125,7 +127,8 @@ func (n *Node) start(addresses mesh.Addresses, ticket *record.Ticket) error {
 	}
 	n.store.ledger = n.ledger
 	n.pool = workpool.New(workpool.Config{Identity: n.self.Identity, Store: &n.store, Cores: n.config.Cores, Seed: rand.Uint64(), Lacks: lacks})
-	if err := n.restore(len(memory.Peers)+len(addresses.Peers) > 0); err != nil {
+	n.hasPeers = len(memory.Peers)+len(addresses.Peers) > 0
+	if err := n.restore(); err != nil {
 		return fmt.Errorf("cannot read data folder %s: %w", n.config.Dir, err)
 	}
 	var err error
@@ -136,11 +139,17 @@ func (n *Node) start(addresses mesh.Addresses, ticket *record.Ticket) error {
 		return err
 	}
 	n.running.Go(n.loop)
-	return n.mesh.Start()
+	if err := n.mesh.Start(); err != nil {
+		return err
+	}
+	if n.hasPeers && len(n.mesh.Members()) == 0 {
+		n.config.Log.Warn("no other member has answered yet: one must be running, at an address that this device can reach")
+	}
+	return nil
 }
 
 // restore rebuilds the pool and the catalog from the ledger's headers.
-func (n *Node) restore(hasPeers bool) error {
+func (n *Node) restore() error {
 	removed, err := n.ledger.Removed()
 	if err != nil {
 		return err
@@ -153,7 +162,7 @@ func (n *Node) restore(hasPeers bool) error {
 		n.catalog.Add(project, h)
 		return n.pool.Restore(project, h, held)
 	})
-	if hasPeers {
+	if n.hasPeers {
 		// The others may have finished much while this node was off.
 		n.pool.Advance(time.Since(n.started))
 		for _, id := range n.pool.Projects() {

@@ -39,6 +39,9 @@ func (n *Node) Publish(ctx context.Context, file []byte, sets []string) (Outcome
 		}
 	}
 	return n.issue(ctx, func() (*record.Record, error) {
+		if n.room <= 0 {
+			return nil, refuse(Conflict, "this node cannot publish, because %s", diskFull)
+		}
 		// Later than all of this node's others, even if its clock has gone back.
 		m.Created = max(time.Now().UnixNano(), n.pool.LastPublished()+1)
 		return n.pool.Publish(m)
@@ -48,6 +51,13 @@ func (n *Node) Publish(ctx context.Context, file []byte, sets []string) (Outcome
 // Cancel ends a project for everyone. What was verified stays.
 func (n *Node) Cancel(ctx context.Context, ref string) (Outcome, error) {
 	p, err := n.find(ctx, ref)
+	if id, ok := record.ParseID(ref); ok && p == nil {
+		// Having removed its own copy must not keep a publisher from ending a project.
+		r := record.NewSigner(n.self.Identity).Sign(record.Body{Kind: record.Cancel, Project: id})
+		if n.deliver(ctx, r) {
+			return Outcome{project.Status{ID: ref, Name: ref, State: project.Cancelled}, true}, nil
+		}
+	}
 	if err != nil {
 		return Outcome{}, err
 	}
@@ -67,11 +77,15 @@ func (n *Node) issue(ctx context.Context, sign func() (*record.Record, error)) (
 	if err := n.commit(ctx, func() { r, refused = sign() }); err != nil || refused != nil {
 		return o, cmp.Or(err, refused)
 	}
-	limited, cancel := context.WithTimeout(ctx, deliverTimeout)
-	defer cancel()
-	o.Delivered = n.mesh.Deliver(limited, r) == nil
+	o.Delivered = n.deliver(ctx, r)
 	o.Status, err = n.Status(ctx, r.Project.String())
 	return o, err
+}
+
+func (n *Node) deliver(ctx context.Context, r *record.Record) bool {
+	ctx, cancel := context.WithTimeout(ctx, deliverTimeout)
+	defer cancel()
+	return n.mesh.Deliver(ctx, r) == nil
 }
 
 // Remove deletes this node's copy of a project, for good, and returns its last status.

@@ -158,5 +158,6 @@ func (n *Node) addDigest(ctx context.Context, p *workpool.Project) error {
 		sum.Add(chunk.Outputs)
 	}
 	p.Status.Digest = sum.Sum()
-	return n.ledger.SetNote(digestNote+p.Status.ID, digest{p.Status.Ruled, p.Status.Digest})
+	_ = n.ledger.SetNote(digestNote+p.Status.ID, digest{p.Status.Ruled, p.Status.Digest}) // or it is worked out again
+	return nil
 }

@@ -46,7 +46,7 @@ type job struct {
 
 // dispatch gives each free core a job, taking the projects in turn.
 func (p *Pool) dispatch() {
-	for i := 0; len(p.jobs) < p.Cores && i < len(p.active); {
+	for i := 0; p.paused == "" && len(p.jobs) < p.Cores && i < len(p.active); {
 		w := p.active[i]
 		if len(w.picking.queue) == 0 {
 			w.pick()

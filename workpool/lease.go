@@ -2,6 +2,7 @@ package workpool
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 	"time"
 
@@ -128,10 +129,10 @@ func (w *work) ableVoters() (voters []record.Key, devices int) {
 
 // staysOut says why this node is not computing the project, or returns "".
 func (w *work) staysOut() string {
-	if w.lacks == "" && w.pool.now < w.resumeAt {
-		return w.fault
+	if w.pool.now < w.resumeAt {
+		return cmp.Or(w.lacks, w.pool.paused, w.fault)
 	}
-	return w.lacks
+	return cmp.Or(w.lacks, w.pool.paused)
 }
 
 // ownLease is what this node last told the others.

@@ -69,6 +69,7 @@ type Pool struct {
 	removed  map[record.ID]bool
 	peers    []peer
 
+	paused  string // why the node computes nothing for now
 	jobs    []*job
 	lastJob JobID
 	serial  uint64 // of the last lease sent
@@ -174,6 +175,22 @@ func (p *Pool) Defer(id record.ID, wait time.Duration) {
 		w.touch()
 	}
 }
+
+// Pause hands back every lease and takes no more, until it is called with no reason.
+func (p *Pool) Pause(reason string) {
+	p.paused = reason
+	for _, w := range p.active {
+		w.picking.queue, w.picking.exhausted = nil, false
+	}
+	for _, j := range p.jobs {
+		if reason != "" {
+			p.stop(j)
+		}
+	}
+}
+
+// Paused returns the reason last given to Pause.
+func (p *Pool) Paused() string { return p.paused }
 
 // Remove forgets a project, and ignores its records from then on.
 func (p *Pool) Remove(id record.ID) {

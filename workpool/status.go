@@ -78,6 +78,9 @@ func (p *Pool) Computing() bool { return len(p.jobs) > 0 }
 
 // waitingFor says what a running project needs and does not have.
 func (w *work) waitingFor() string {
+	if w.pool.paused != "" {
+		return "this node, which is paused: " + w.pool.paused
+	}
 	voters, devices := w.ableVoters()
 	canRule := w.pool.me == w.publisher && w.staysOut() == "" ||
 		slices.ContainsFunc(w.leases, func(l *lease) bool { return l.node == w.publisher && l.able() })

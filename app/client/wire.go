@@ -16,7 +16,7 @@ type Info struct {
 	Addrs   []string `json:"addrs" doc:"Multiaddresses, as --peer takes them."`
 	Peers   int      `json:"peers" doc:"Connected members."`
 	Cores   int      `json:"cores"`
-	State   string   `json:"state" enum:"computing,idle"`
+	State   string   `json:"state" enum:"computing,idle,paused"`
 	Reason  string   `json:"reason" doc:"Why it is idle."`
 }
 

@@ -68,11 +68,23 @@ func TestJoin(t *testing.T) {
 	d.fails("invite --dir other", 1, "invite")
 	d.fails("cancel small --dir other", 1, "cannot cancel")
 
+	id := strings.TrimSpace(d.data("publish small.toml"))
+	_, errs = d.run("remove "+id, 0)
+	d.contains(errs, "covey cancel "+id)
+	d.data("cancel " + id)
+	d.contains(d.data("status "+id+" --dir other"), "cancelled")
+
 	// A volunteer who is cut off cannot invite, so it is told what else is missing.
 	d.must(founder.Process.Signal(syscall.SIGTERM))
 	joiner.until("INFO disconnected")
 	_, errs = d.run("peers --dir other", 0)
 	d.contains(errs, "No member is connected", "--peer")
+
+	founder.end()
+	d.must(joiner.Process.Signal(syscall.SIGTERM))
+	joiner.end()
+	d.fails("join "+tickets[1]+" --dir other"+onLoopback, 1, "under another invite")
+	d.start("join "+tickets[0]+" --dir other"+onLoopback, "").until("no other member has answered")
 }
 
 func TestStalledProject(t *testing.T) {

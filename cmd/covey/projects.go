@@ -83,6 +83,10 @@ func cancelCommand() *cobra.Command {
 		Long:    "End a project for everyone. Its publisher or a steward may. What was verified stays." + aboutProject,
 		Example: "  covey cancel survey\n  covey results survey --partial",
 	}, (*client.Client).Cancel, func(_ io.Writer, o client.Outcome) {
+		if o.Blocks == 0 {
+			note("Cancelled %s, of which this node has no copy.", o.ID)
+			return
+		}
 		note("Cancelled %q, with %s of %s verified.", o.Name, number(o.Verified), counted(o.Blocks, "block"))
 		if !o.Delivered {
 			note("No second node knows yet, so keep this one running.")
@@ -96,5 +100,10 @@ func removeCommand() *cobra.Command {
 		Short:   "Delete this node's copy of a project",
 		Long:    "Delete this node's copy of a project, for good. Other nodes keep theirs, and go on computing it." + aboutProject,
 		Example: "  covey remove survey",
-	}, (*client.Client).Remove, func(_ io.Writer, s project.Status) { note("Removed %q from this node.", s.Name) })
+	}, (*client.Client).Remove, func(_ io.Writer, s project.Status) {
+		note("Removed %q from this node.", s.Name)
+		if s.State == project.Running {
+			note("Other nodes go on computing it. Its publisher can end that with `covey cancel %s`.", s.ID)
+		}
+	})
 }

@@ -42,7 +42,7 @@ Once a second node holds the project, this one may be switched off.`,
 
 func delivery(o client.Outcome) string {
 	if o.Delivered {
-		return "A second node holds it, so this one may be switched off."
+		return fmt.Sprintf("A second node holds it, so this one may be switched off. Finishing then takes %s.", counted(uint64(o.Quorum), "other voter"))
 	}
 	return "No second node holds it yet, so keep this one running."
 }
