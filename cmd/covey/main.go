@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"runtime"
 	"syscall"
 
 	"github.com/adrg/xdg"
@@ -24,6 +25,7 @@ import (
 const runnerArgument = "runner"
 
 func main() {
+	runtime.MemProfileRate = 0 // nothing reads the profile, and its table is resident
 	var err error
 	if len(os.Args) == 2 && os.Args[1] == runnerArgument {
 		err = runner.Serve(builtin.Find)
