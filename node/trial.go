@@ -15,7 +15,7 @@ import (
 const (
 	// A trial grows its sample until that takes trialSpan or has trialTasks.
 	trialSpan  = 10 * time.Millisecond
-	trialTasks = 4096
+	trialTasks = 512
 	trialLimit = 3 * time.Second
 
 	// A block takes the publisher about blockSpan, and holds at most blockBytes.
