@@ -22,6 +22,7 @@ var fields = []kernels.Field{{Name: "n", Type: kernels.Int}}
 // kernel returns its process's ID, unless its input tells it to misbehave.
 var kernel = &kernels.Kernel{Name: "pid", Outputs: fields, Run: func(in, out *kernels.Table) {
 	for in.Columns[0].Ints[0] == hangs {
+		out.Columns[0].Ints[0]++
 	}
 	if in.Columns[0].Ints[0] == exits {
 		os.Exit(3)
