@@ -2,6 +2,7 @@ package workpool
 
 import (
 	"maps"
+	"math"
 	"time"
 
 	"github.com/covey-mesh/covey/ledger/record"
@@ -81,7 +82,7 @@ func (w *work) covered(claims byVoter) record.Ranges {
 	return claims.atLeast(w.manifest.Quorum).Union(claims[w.pool.voter])
 }
 
-// pick leases more blocks, if there are any that this node should compute.
+// pick refills an empty queue, if there are blocks that this node should compute.
 func (w *work) pick() {
 	k := &w.picking
 	if k.exhausted || w.lacks != "" || w.state() != project.Running || !w.pool.due(w.resumeAt) {
@@ -126,13 +127,13 @@ func (w *work) pick() {
 	take(fresh, &k.freshCursor)
 	take(open, pairing)
 	k.rulings = k.rulings.Union(take(rulable, pairing))
-	if len(taken) == 0 && len(k.queue) == 0 {
+	if len(taken) == 0 {
 		overdue := w.overdue(mine)
 		want = w.leaseSize(overdue.Count())
 		k.backups = k.backups.Union(take(overdue, new(uint64)))
 	}
 
-	k.queue = k.queue.Union(taken)
+	k.queue = taken
 	k.exhausted = len(taken) == 0
 	w.own.stale = w.own.stale || len(taken) > 0
 }
@@ -177,7 +178,7 @@ func (w *work) dropUnneeded() {
 	}
 	before := k.queue.Count()
 	k.queue = k.queue.Minus(lost)
-	if most := w.leaseSize(w.all.End() * 1024); k.queue.Count() > 2*most {
+	if most := w.leaseSize(math.MaxUint64); k.queue.Count() > 2*most {
 		k.queue = k.queue.Slice(0, most)
 	}
 	w.own.stale = w.own.stale || k.queue.Count() < before
