@@ -17,13 +17,7 @@ const canonicalNaN = 0x7ff8000000000000
 // then each column. Failed rows are zeroed and every NaN is the same NaN, so
 // equal results are equal bytes.
 func (t *Table) Encode(dst []byte, from, to int) []byte {
-	failed := 0
-	for _, message := range cut(t.Errors, from, to) {
-		if message != "" {
-			failed++
-		}
-	}
-	dst = binary.AppendUvarint(dst, uint64(failed))
+	dst = binary.AppendUvarint(dst, uint64(t.Failures(from, to)))
 	for row, message := range cut(t.Errors, from, to) {
 		if message != "" {
 			dst = appendText(binary.AppendUvarint(dst, uint64(row)), message)

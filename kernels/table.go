@@ -104,6 +104,16 @@ func (t *Table) Error(row int) string {
 	return t.Errors[row]
 }
 
+// Failures counts the task errors in the rows from up to to.
+func (t *Table) Failures(from, to int) (n int) {
+	for _, message := range cut(t.Errors, from, to) {
+		if message != "" {
+			n++
+		}
+	}
+	return n
+}
+
 // Slice returns rows from up to to, sharing their memory.
 func (t *Table) Slice(from, to int) *Table {
 	s := &Table{Rows: to - from, Columns: make([]Column, len(t.Columns)), Errors: cut(t.Errors, from, to)}

@@ -38,7 +38,9 @@ func (h handler) Receive(ctx context.Context, records []*record.Record) ([]recor
 
 func (h handler) CatchingUp(project record.ID, begins bool) {
 	h.post(func() {
-		if h.catchingUp[project] = true; !begins {
+		if begins {
+			h.catchingUp[project] = true
+		} else {
 			delete(h.catchingUp, project)
 			h.pool.Defer(project, 0)
 		}

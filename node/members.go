@@ -5,6 +5,7 @@ import (
 
 	"github.com/covey-mesh/covey/ledger/record"
 	"github.com/covey-mesh/covey/mesh"
+	"github.com/covey-mesh/covey/workpool"
 )
 
 // Info describes a node.
@@ -42,7 +43,7 @@ func (n *Node) Info(ctx context.Context) (Info, error) {
 		case n.pool.Computing():
 			info.State = "computing"
 		case n.config.Cores == 0:
-			info.Reason = "started with --cores 0"
+			info.Reason = workpool.NoCores
 		case n.pool.Running():
 			info.Reason = "no running project has a block for this device"
 		case n.hasPeers && info.Peers == 0:

@@ -84,7 +84,7 @@ func (p *Pool) open(r *record.Record) (*work, error) {
 	}
 	w := &work{pool: p, tally: newTally(r, m, p.load), lacks: p.Lacks(m)}
 	if p.Cores == 0 {
-		w.lacks = noCores
+		w.lacks = NoCores
 	}
 	for _, q := range p.peers {
 		w.expect(q)

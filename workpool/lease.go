@@ -146,6 +146,14 @@ type ownLease struct {
 	votedAt Time
 }
 
+// lingering returns the blocks that stay in the lease although their vote is sent.
+func (o *ownLease) lingering(now Time) record.Ranges {
+	if now > o.votedAt+linger {
+		return nil
+	}
+	return o.voted
+}
+
 // mine returns the blocks that this node has taken and not yet voted on.
 func (w *work) mine() record.Ranges {
 	return w.picking.queue.Union(w.computing).Union(w.voting.pending)
@@ -157,10 +165,7 @@ func (w *work) announce() {
 	if w.state() != project.Running || !own.stale && reason == own.reason && !p.due(own.renewAt) {
 		return
 	}
-	if p.now > own.votedAt+linger {
-		own.voted = nil
-	}
-	blocks := w.mine().Union(own.voted)
+	blocks := w.mine().Union(own.lingering(p.now))
 	terms := record.Terms{Duration: idleLease, Pace: w.picking.pace}
 	if len(blocks) > 0 {
 		terms.Duration = min(max(w.blockTime()/2, shortestLease, w.leaseSpan()), record.MaxLease)

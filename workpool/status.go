@@ -132,7 +132,7 @@ func (w *work) absentees() string {
 	}
 	delete(reasons, "")
 	if _, devices := w.ableVoters(); len(reasons) > 1 || devices > 0 {
-		delete(reasons, noCores)
+		delete(reasons, NoCores)
 	}
 	commonest := ""
 	for _, reason := range slices.Sorted(maps.Keys(reasons)) {
@@ -146,7 +146,8 @@ func (w *work) absentees() string {
 	return fmt.Sprintf(" (%s out: %s)", counted(reasons[commonest], "device stays", "devices stay"), commonest)
 }
 
-const noCores = "started with --cores 0"
+// NoCores is why a node without cores stays out.
+const NoCores = "started with --cores 0"
 
 func counted(n uint64, one, many string) string {
 	if n == 1 {

@@ -101,19 +101,14 @@ func (t *tally) unopened(outs record.Outputs, blocks record.Ranges) (s record.Ra
 }
 
 // failures counts the task errors in some outputs.
-func (t *tally) failures(outs record.Outputs) (n int64, err error) {
+func (t *tally) failures(outs record.Outputs) (int64, error) {
 	table := kernels.NewTable(t.manifest.Outputs, 0)
 	for _, o := range outs {
 		if err := t.manifest.DecodeBlock(table, o.Block, o.Data); err != nil {
 			return 0, err
 		}
 	}
-	for _, message := range table.Errors {
-		if message != "" {
-			n++
-		}
-	}
-	return n, nil
+	return int64(table.Failures(0, table.Rows)), nil
 }
 
 // apply needs only the header, so a restart reads no outputs.

@@ -92,15 +92,12 @@ func (w *work) vote() {
 		return
 	}
 	fresh := v.outputs.Sorted()
-	held := w.heldOutputs(w.nextMatches())
+	freshBlocks, held := fresh.Blocks(), w.heldOutputs(w.nextMatches())
 	for _, batch := range batches(slices.Concat(fresh, held).Sorted()) {
-		w.cast(batch, fresh.Blocks())
+		w.cast(batch, freshBlocks)
 	}
 	w.rule()
-	if p.now > w.own.votedAt+linger {
-		w.own.voted = nil
-	}
-	w.own.voted, w.own.votedAt = w.own.voted.Minus(w.done).Union(v.pending), p.now
+	w.own.voted, w.own.votedAt = w.own.lingering(p.now).Minus(w.done).Union(v.pending), p.now
 	v.pending, v.outputs, v.rulings, v.bytes, v.lastVote = nil, nil, nil, 0, p.now
 	// The node's own votes may have left it blocks to rule on.
 	p.effects.Wake = p.now

@@ -44,10 +44,7 @@ func kernelNamed(name string) (*kernels.Kernel, error) {
 		}
 		names = append(names, k.Name)
 	}
-	if likely := project.Suggest(name, names); likely != "" {
-		return nil, misuse("unknown kernel %.40q; did you mean %q?", name, likely)
-	}
-	return nil, misuse("unknown kernel %.40q; the choices are %s", name, strings.Join(names, ", "))
+	return nil, misuse("unknown kernel %.40q%s", name, project.Advice(name, names))
 }
 
 func showKernel(w io.Writer, k *kernels.Kernel) {

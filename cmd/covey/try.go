@@ -95,7 +95,7 @@ func (t try) run(ctx context.Context, out *output) error {
 			for chunk, err := range node.Try(ctx, runner, t.manifest, t.from, t.to, t.cores) {
 				if err == nil {
 					digest.Add(chunk.Outputs)
-					failed += failures(chunk)
+					failed += uint64(chunk.Outputs.Failures(0, chunk.Outputs.Rows))
 					if done += uint64(chunk.Outputs.Rows); drawn && time.Since(began) > watchEvery {
 						bar.update(done, total, "")
 					}
@@ -117,13 +117,4 @@ func (t try) run(ctx context.Context, out *output) error {
 		note("digest %s", digest.Sum())
 	}
 	return nil
-}
-
-func failures(c results.Chunk) (n uint64) {
-	for _, message := range c.Outputs.Errors {
-		if message != "" {
-			n++
-		}
-	}
-	return n
 }

@@ -33,8 +33,8 @@ func quote(s string) string {
 	return strconv.Quote(s)
 }
 
-// advice ends a message about a word that is not among the choices.
-func advice(word string, choices []string) string {
+// Advice ends a message about a word that is not among the choices.
+func Advice(word string, choices []string) string {
 	if likely := Suggest(word, choices); likely != "" {
 		return fmt.Sprintf("; did you mean %q?", likely)
 	}

@@ -67,7 +67,7 @@ func paramType(v *value, k *kernels.Kernel) (kernels.Type, error) {
 		return "", err
 	}
 	if !k.AnyNumbers {
-		return "", v.errorf("is an unknown parameter of %s%s", k.Name, advice(v.name, names))
+		return "", v.errorf("is an unknown parameter of %s%s", k.Name, Advice(v.name, names))
 	}
 	if reserved(v.name) {
 		return "", v.errorf("cannot name a parameter: the results have a column of that name")

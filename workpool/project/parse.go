@@ -114,7 +114,7 @@ func (k keys) check(table *value) error {
 			if err := misplaced(v); err != nil {
 				return err
 			}
-			hint := advice(v.name, k.known)
+			hint := Advice(v.name, k.known)
 			if table.parent == nil && Suggest(v.name, k.known) == "" {
 				hint += "; parameters go under [params]"
 			}
@@ -147,7 +147,7 @@ func readKernel(root *value, available []*kernels.Kernel) (*kernels.Kernel, erro
 				return nil, misplaced(lost)
 			}
 		}
-		return nil, &FileError{Key: "kernel", Message: `the key "kernel" is missing` + advice("", names)}
+		return nil, &FileError{Key: "kernel", Message: `the key "kernel" is missing` + Advice("", names)}
 	}
 	name, err := v.asText()
 	if err != nil {
@@ -159,5 +159,5 @@ func readKernel(root *value, available []*kernels.Kernel) (*kernels.Kernel, erro
 	if strings.HasSuffix(strings.ToLower(name), ".wasm") {
 		return nil, v.errorf("is %s, but WebAssembly kernels are not supported by this release of Covey", quote(name))
 	}
-	return nil, v.errorf("is %s, which is an unknown kernel%s", quote(name), advice(name, names))
+	return nil, v.errorf("is %s, which is an unknown kernel%s", quote(name), Advice(name, names))
 }

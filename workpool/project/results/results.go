@@ -28,10 +28,7 @@ func ParseFormat(name string) (Format, error) {
 	if f := Format(strings.ToLower(name)); f.ContentType() != "" {
 		return f, nil
 	}
-	if likely := project.Suggest(name, []string{string(CSV), string(JSONL), string(Parquet)}); likely != "" {
-		return "", fmt.Errorf("unknown format %.40q; did you mean %q?", name, likely)
-	}
-	return "", fmt.Errorf("unknown format %.40q; the choices are csv, jsonl, parquet", name)
+	return "", fmt.Errorf("unknown format %.40q%s", name, project.Advice(name, []string{string(CSV), string(JSONL), string(Parquet)}))
 }
 
 // FormatOf returns the format that a file's extension names.
