@@ -29,12 +29,7 @@ func (t *Table) Encode(dst []byte, from, to int) []byte {
 		switch c.Type {
 		case Float:
 			for row := from; row < to; row++ {
-				v := valueOrZero(t, c.Floats, row)
-				bits := math.Float64bits(v)
-				if math.IsNaN(v) {
-					bits = canonicalNaN
-				}
-				dst = binary.LittleEndian.AppendUint64(dst, bits)
+				dst = appendFloat(dst, valueOrZero(t, c.Floats, row))
 			}
 		case Int:
 			for row := from; row < to; row++ {
@@ -48,7 +43,7 @@ func (t *Table) Encode(dst []byte, from, to int) []byte {
 				}
 				dst = append(dst, b)
 			}
-		case Text:
+		default:
 			for row := from; row < to; row++ {
 				dst = appendText(dst, valueOrZero(t, c.Texts, row))
 			}
@@ -64,12 +59,22 @@ func valueOrZero[T any](t *Table, values []T, row int) (zero T) {
 	return values[row]
 }
 
+func appendFloat(dst []byte, v float64) []byte {
+	bits := math.Float64bits(v)
+	if math.IsNaN(v) {
+		bits = canonicalNaN
+	}
+	return binary.LittleEndian.AppendUint64(dst, bits)
+}
+
 func appendText(dst []byte, s string) []byte {
 	return append(binary.AppendUvarint(dst, uint64(len(s))), s...)
 }
 
 // Decode appends the rows that Encode wrote. After an error, t is spoiled.
-func (t *Table) Decode(data []byte, rows int) error {
+func (t *Table) Decode(data []byte, rows int) error { return t.decode(data, rows, MaxText) }
+
+func (t *Table) decode(data []byte, rows, longestText int) error {
 	// Every column spends a byte on each row, which bounds what a lie can allocate.
 	if rows < 0 || len(t.Columns) > 0 && rows > len(data) {
 		return ErrMalformed
@@ -77,7 +82,7 @@ func (t *Table) Decode(data []byte, rows int) error {
 	r := reader{data: data}
 	first := t.grow(rows)
 	for failed := r.uvarint(); failed > 0 && !r.bad; failed-- {
-		row, message := r.uvarint(), r.text()
+		row, message := r.uvarint(), r.text(MaxText)
 		if row >= uint64(rows) || message == "" {
 			return ErrMalformed
 		}
@@ -102,7 +107,13 @@ func (t *Table) Decode(data []byte, rows int) error {
 			}
 		case Text:
 			for range rows {
-				c.Texts = append(c.Texts, r.text())
+				c.Texts = append(c.Texts, r.text(longestText))
+			}
+		default:
+			for range rows {
+				b := r.take(r.uvarint())
+				r.bad = r.bad || len(b) > 0 && !wellFormed(c.Type, b)
+				c.Texts = append(c.Texts, string(b))
 			}
 		}
 	}
@@ -138,9 +149,9 @@ func (r *reader) uvarint() uint64 {
 	return v
 }
 
-func (r *reader) text() string {
+func (r *reader) text(longest int) string {
 	b := r.take(r.uvarint())
-	if len(b) > MaxText || !utf8.Valid(b) {
+	if len(b) > longest || !utf8.Valid(b) {
 		r.bad = true
 	}
 	return string(b)

@@ -13,6 +13,10 @@ const (
 	Int   Type = "int"
 	Bool  Type = "bool"
 	Text  Type = "text"
+	// Values of these types are kept in Texts, in the forms that values.go gives.
+	Array Type = "array"
+	File  Type = "file"
+	JSON  Type = "json"
 )
 
 // Column holds one value per row, in the slice that its Type selects.
@@ -22,6 +26,9 @@ type Column struct {
 	Ints   []int64
 	Bools  []bool
 	Texts  []string
+	// Missing is nil, or has an entry per row: true if the row has no value
+	// here, and holds a zero. Only Pack keeps it.
+	Missing []bool
 }
 
 // Table holds the parameters or the outputs of some tasks, by column.
@@ -46,7 +53,7 @@ func NewTable(fields []Field, rows int) *Table {
 			c.Ints = make([]int64, rows)
 		case Bool:
 			c.Bools = make([]bool, rows)
-		case Text:
+		default:
 			c.Texts = make([]string, rows)
 		}
 	}
@@ -76,6 +83,11 @@ func (t *Table) Column(name string) *Column {
 		}
 	}
 	return nil
+}
+
+// Has reports whether a row has a value in the column, which is one of t's.
+func (t *Table) Has(c *Column, row int) bool {
+	return (c.Missing == nil || !c.Missing[row]) && t.Error(row) == ""
 }
 
 // Fields describes the columns.
@@ -118,7 +130,7 @@ func (t *Table) Failures(from, to int) (n int) {
 func (t *Table) Slice(from, to int) *Table {
 	s := &Table{Rows: to - from, Columns: make([]Column, len(t.Columns)), Errors: cut(t.Errors, from, to)}
 	for i, c := range t.Columns {
-		s.Columns[i] = Column{c.Field, cut(c.Floats, from, to), cut(c.Ints, from, to), cut(c.Bools, from, to), cut(c.Texts, from, to)}
+		s.Columns[i] = Column{c.Field, cut(c.Floats, from, to), cut(c.Ints, from, to), cut(c.Bools, from, to), cut(c.Texts, from, to), cut(c.Missing, from, to)}
 	}
 	return s
 }
@@ -138,6 +150,9 @@ func (t *Table) Append(more *Table) {
 		c.Ints = append(c.Ints, m.Ints...)
 		c.Bools = append(c.Bools, m.Bools...)
 		c.Texts = append(c.Texts, m.Texts...)
+		if c.Missing != nil || m.Missing != nil {
+			c.Missing = append(orZeros(c.Missing, t.Rows), orZeros(m.Missing, more.Rows)...)
+		}
 	}
 	first := t.grow(more.Rows)
 	for row, message := range more.Errors {
@@ -145,6 +160,13 @@ func (t *Table) Append(more *Table) {
 			t.Fail(first+row, message)
 		}
 	}
+}
+
+func orZeros(s []bool, rows int) []bool {
+	if s == nil {
+		return make([]bool, rows)
+	}
+	return s
 }
 
 // grow counts rows whose values the caller appends, and returns the first.

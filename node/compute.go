@@ -106,9 +106,9 @@ func (n *Node) compute(ctx context.Context, job workpool.Job) (outputs record.Ou
 
 // inputs returns the parameters of some ranges of tasks.
 func inputs(m *project.Manifest, tasks record.Ranges) *kernels.Table {
-	in := m.Inputs(tasks[0].From, tasks[0].To)
+	in := m.Grid(tasks[0].From, tasks[0].To)
 	for _, r := range tasks[1:] {
-		in.Append(m.Inputs(r.From, r.To))
+		in.Append(m.Grid(r.From, r.To))
 	}
 	return in
 }

@@ -37,7 +37,7 @@ func Try(ctx context.Context, runnerCommand []string, m *project.Manifest, from,
 				first, end, done := next, next+size, make(chan outcome, 1)
 				queue = append(queue, done)
 				running.Go(func() {
-					in := m.Inputs(first, end)
+					in := m.Grid(first, end)
 					free <- struct{}{}
 					began := time.Now()
 					out, err := runners.Run(ctx, kernelOf(m), in)

@@ -86,7 +86,7 @@ func TestCopiedSealCountsForNothing(t *testing.T) {
 
 	m := s.manifest(file)
 	reveal := func(by *record.Signer, firstTask uint64, cites ...record.ID) *record.Record {
-		data := sum.Kernel.Compute(m.Inputs(firstTask, firstTask+10)).Encode(nil, 0, 10)
+		data := sum.Kernel.Compute(m.Grid(firstTask, firstTask+10)).Encode(nil, 0, 10)
 		body := record.Outputs{{Block: 0, Data: data}}.Revealed(record.Reveal, seal.Project)
 		body.Cites = cites
 		return by.Sign(body)

@@ -4,6 +4,7 @@ package project
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -43,11 +44,23 @@ type Manifest struct {
 	Kernel   string `cbor:"4,keyasint"`
 	Revision uint32 `cbor:"5,keyasint"`
 	// Outputs lets a node read results without having the kernel.
-	Outputs []kernels.Field `cbor:"6,keyasint"`
+	// A program has none: each of its blocks names its own.
+	Outputs []kernels.Field `cbor:"6,keyasint,omitempty"`
 	Params  []Axis          `cbor:"7,keyasint,omitempty"`
 	// BlockSize is 0 after Parse if a trial is to choose it.
 	BlockSize uint64 `cbor:"8,keyasint"`
 	Quorum    int    `cbor:"9,keyasint"`
+	// Program is nil for a built-in kernel. Otherwise Kernel is only for show.
+	Program *Program `cbor:"10,keyasint,omitempty"`
+	Table   *Table   `cbor:"11,keyasint,omitempty"`
+	Reduce  *Reduce  `cbor:"12,keyasint,omitempty"`
+	Search  *Search  `cbor:"13,keyasint,omitempty"`
+	Reuse   *Reuse   `cbor:"14,keyasint,omitempty"`
+	// KeepGoing lets the project run to its end even if nearly all tasks fail.
+	KeepGoing bool `cbor:"15,keyasint,omitempty"`
+
+	// roundTasks is set in the copies that ForRound makes.
+	roundTasks uint64
 }
 
 var (
@@ -113,7 +126,7 @@ func (m *Manifest) check() error {
 		return fmt.Errorf("its quorum is not from 1 to %d", maxQuorum)
 	case len(m.Params) > maxParams:
 		return fmt.Errorf("it has over %d parameters", maxParams)
-	case len(m.Outputs) < 1 || len(m.Outputs) > maxOutputs:
+	case (len(m.Outputs) == 0) != (m.Program != nil) || len(m.Outputs) > maxOutputs:
 		return fmt.Errorf("it does not have from 1 to %d outputs", maxOutputs)
 	}
 	if err := checkName(m.Name, maxName); err != nil {
@@ -125,11 +138,7 @@ func (m *Manifest) check() error {
 	if err := checkDescription(m.Description); err != nil {
 		return fmt.Errorf("its description %w", err)
 	}
-	inputs := make([]kernels.Field, len(m.Params))
-	for i := range m.Params {
-		inputs[i] = m.Params[i].Field()
-	}
-	if err := checkFields(inputs); err != nil {
+	if err := checkFields(m.InputFields()); err != nil {
 		return err
 	}
 	if err := checkFields(m.Outputs); err != nil {
@@ -146,7 +155,7 @@ func (m *Manifest) check() error {
 		}
 		tasks *= a.Count
 	}
-	return nil
+	return cmp.Or(m.Program.check(), m.Table.check(m), m.Reduce.check(m), m.Search.check(m), m.Reuse.check(m))
 }
 
 func checkFields(fields []kernels.Field) error {

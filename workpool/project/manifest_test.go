@@ -16,7 +16,7 @@ import (
 // Stored projects rely on these bytes and bits, on every device and in every release.
 func TestFormatIsFixed(t *testing.T) {
 	m := parse(t, starFile+"velocity = {from=1.1e7, to=9e9, count=997, log=true}\nseed = {from=1, to=2}", "density={from=-0.7, to=3.14159, count=101}")
-	inputs := m.Inputs(0, m.Tasks())
+	inputs := m.Grid(0, m.Tasks())
 	got := fmt.Sprintf("%.8x %.8x", sha256.Sum256(m.Encode()), sha256.Sum256(inputs.Encode(nil, 0, inputs.Rows)))
 	if want := "47d2d3241cc7685b 2a426080c059932b"; got != want {
 		t.Errorf("got %s, want %s", got, want)
@@ -26,7 +26,7 @@ func TestFormatIsFixed(t *testing.T) {
 func TestDecodedManifestGivesTheSameTasks(t *testing.T) {
 	m := parse(t, survey, "seed={from=3, to=9, step=3}", "density={from=0, to=1, step=0.1}", "coulomb=[true, false]")
 	decoded := must(DecodeManifest(m.Encode()))
-	if !reflect.DeepEqual(decoded.Inputs(0, decoded.Tasks()), m.Inputs(0, m.Tasks())) {
+	if !reflect.DeepEqual(decoded.Grid(0, decoded.Tasks()), m.Grid(0, m.Tasks())) {
 		t.Error("the tasks differ")
 	}
 }
@@ -80,7 +80,7 @@ func FuzzDecodeManifest(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if m, err := DecodeManifest(data); err == nil {
 			from, to := m.BlockTasks(m.Blocks() - 1)
-			if from >= to || to != m.Tasks() || m.Inputs(to/2, to/2+1).Rows != 1 {
+			if from >= to || to != m.Tasks() || m.Grid(to/2, to/2+1).Rows != 1 {
 				t.Errorf("the last block is %d to %d of %d", from, to, m.Tasks())
 			}
 		}
@@ -92,7 +92,7 @@ func TestMapCountsLikeAnOdometer(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	for range 200 {
 		from := random.Uint64N(m.Tasks() - 100)
-		in := m.Inputs(from, from+random.Uint64N(100))
+		in := m.Grid(from, from+random.Uint64N(100))
 		for row := range in.Rows {
 			task := int64(from) + int64(row)
 			for i, want := range []int64{task / 21, task / 7 % 3, 0, task % 7} {
@@ -127,7 +127,7 @@ func BenchmarkInputs(b *testing.B) {
 		m := parse(b, sumFile+params)
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
-				m.Inputs(987_654_321, 987_655_321)
+				m.Grid(987_654_321, 987_655_321)
 			}
 			b.ReportMetric(float64(b.Elapsed())/float64(b.N)/1000, "ns/task")
 		})

@@ -1,103 +1,117 @@
 package project
 
-import "github.com/covey-mesh/covey/kernels"
+import (
+	"sort"
 
-// Tasks counts the project's tasks: every combination of its parameters' values.
+	"github.com/covey-mesh/covey/kernels"
+	"github.com/covey-mesh/covey/ledger/record"
+)
+
+// Tasks counts the tasks that the manifest itself gives: each row of its table
+// with every combination of its parameters. A search has them all in rounds.
 func (m *Manifest) Tasks() uint64 {
-	tasks := uint64(1)
+	switch {
+	case m.Search != nil:
+		return 0
+	case m.Table != nil:
+		return m.Table.Rows() * m.combinations()
+	}
+	return m.combinations()
+}
+
+// InputFields describes a task's inputs: the table's or the search's, and then the parameters.
+func (m *Manifest) InputFields() []kernels.Field {
+	fields := m.Search.Fields()
+	if m.Table != nil {
+		fields = append(fields, m.Table.Fields...)
+	}
 	for i := range m.Params {
-		tasks *= m.Params[i].Count
+		fields = append(fields, m.Params[i].Field())
 	}
-	return tasks
+	return fields
 }
 
-// Blocks counts the project's blocks. BlockSize must be set.
-func (m *Manifest) Blocks() uint64 {
-	return (m.Tasks()-1)/m.BlockSize + 1
-}
-
-// BlockTasks returns a block's tasks, from up to to: none, for a block past the last.
-func (m *Manifest) BlockTasks(block uint64) (from, to uint64) {
-	tasks := m.Tasks()
-	if block > (tasks-1)/m.BlockSize {
-		return tasks, tasks
-	}
-	from = block * m.BlockSize
-	return from, min(from+m.BlockSize, tasks)
-}
-
-// Inputs returns the parameters of the tasks from up to to, in file order.
-// The last parameter varies fastest.
-func (m *Manifest) Inputs(from, to uint64) *kernels.Table {
-	t := &kernels.Table{Rows: int(to - from), Columns: make([]kernels.Column, len(m.Params))}
-	run := uint64(1)
-	for i := len(m.Params) - 1; i >= 0; i-- {
-		a := &m.Params[i]
-		t.Columns[i] = a.column(window{first: from, rows: t.Rows, run: run, count: a.Count})
-		run *= a.Count
-	}
-	return t
-}
-
-// Values returns n of the axis's values from index first on, going round at the end.
-func (a *Axis) Values(first uint64, n int) kernels.Column {
-	return a.column(window{first: first, rows: n, run: 1, count: a.Count})
-}
-
-func (a *Axis) column(w window) kernels.Column {
-	c := kernels.Column{Field: a.Field()}
-	switch a.Type {
-	case kernels.Float:
-		c.Floats = spread(w, a.float)
-	case kernels.Int:
-		c.Ints = spread(w, a.int)
-	case kernels.Bool:
-		c.Bools = spread(w, func(i uint64) bool { return a.Bools[i] })
-	case kernels.Text:
-		c.Texts = spread(w, func(i uint64) string { return a.Texts[i] })
-	}
-	return c
-}
-
-// window is some rows of a column that cycles through count values, holding each for run rows.
-type window struct {
-	first      uint64
-	rows       int
-	run, count uint64
-}
-
-// spread works out each value once: after one cycle, the column repeats itself.
-func spread[T any](w window, value func(uint64) T) []T {
-	column := make([]T, w.rows)
-	cycle := column[:min(uint64(w.rows), w.run*w.count)]
-	index, left := w.first/w.run%w.count, w.run-w.first%w.run
-	for rest := cycle; len(rest) > 0; left = w.run {
-		v, n := value(index), min(left, uint64(len(rest)))
-		for row := range rest[:n] {
-			rest[row] = v
+// Blobs lists those that the manifest names, without the files of its folder.
+func (m *Manifest) Blobs() (blobs []record.Blob) {
+	if p := m.Program; p != nil {
+		if p.Module != nil {
+			blobs = append(blobs, *p.Module)
 		}
-		rest = rest[n:]
-		if index++; index == w.count {
-			index = 0
+		for _, f := range p.Files {
+			blobs = append(blobs, f.Blob)
 		}
 	}
-	for done := len(cycle); done < len(column); {
-		done += copy(column[done:], column[:done])
+	if m.Table != nil {
+		for _, part := range m.Table.Parts {
+			blobs = append(blobs, part.Blob)
+		}
 	}
-	return column
+	return append(blobs, m.Reuse.Blobs()...)
 }
 
-// MaxBlockSize is the most tasks that one block of this kernel may hold.
-func MaxBlockSize(k *kernels.Kernel) uint64 {
-	const (
-		framing       = 16
-		maxInputBytes = 256 << 20
-	)
-	params := len(k.Params)
-	if k.AnyNumbers {
-		params = maxParams
+// Round is tasks that follow the manifest's own: derived by its search, or added by its publisher.
+type Round struct {
+	Tasks uint64
+	// Inputs returns them all, with the manifest's InputFields.
+	Inputs func() (*kernels.Table, error)
+}
+
+// Map gives the inputs of any task of a project. It is safe for concurrent use.
+type Map struct {
+	Manifest *Manifest
+	table    *tableReader
+	rounds   []Round
+	// starts has the first task of each round, and then the count of all tasks.
+	starts []uint64
+}
+
+// NewMap reads only the blobs that hold the tasks asked for.
+func NewMap(m *Manifest, read ReadBlob, rounds ...Round) *Map {
+	p := &Map{Manifest: m, table: newTableReader(m.Table, read), rounds: rounds, starts: []uint64{m.Tasks()}}
+	for i, r := range rounds {
+		p.starts = append(p.starts, p.starts[i]+r.Tasks)
 	}
-	byOutput := (MaxBlockBytes - framing) / max(k.TaskBytes, 1)
-	byInput := maxInputBytes / (8 * max(params, 1))
-	return uint64(max(1, min(MaxBlockTasks, byOutput, byInput)))
+	return p
+}
+
+// Tasks counts the tasks of all rounds.
+func (p *Map) Tasks() uint64 { return p.starts[len(p.rounds)] }
+
+// IsGrid reports whether the manifest's Grid has every task's inputs.
+func (p *Map) IsGrid() bool { return p.table == nil && p.Manifest.Search == nil && len(p.rounds) == 0 }
+
+// Inputs returns the inputs of the tasks from up to to. The caller may append to them.
+func (p *Map) Inputs(from, to uint64) (*kernels.Table, error) {
+	m := p.Manifest
+	in := kernels.NewTable(m.InputFields(), 0)
+	if end := min(to, p.starts[0]); from < end {
+		in = m.Grid(from, end)
+		if p.table != nil {
+			rows, _, err := p.table.tasks(from, end, m.combinations())
+			if err != nil {
+				return nil, err
+			}
+			in.Columns = append(rows.Columns, in.Columns...)
+		}
+		from = end
+	}
+	for i := sort.Search(len(p.rounds), func(i int) bool { return p.starts[i+1] > from }); from < to; i++ {
+		all, err := p.rounds[i].Inputs()
+		if err != nil {
+			return nil, err
+		}
+		end := min(to, p.starts[i+1])
+		in.Append(all.Slice(int(from-p.starts[i]), int(end-p.starts[i])))
+		from = end
+	}
+	return in, nil
+}
+
+// Files returns the file of each task from up to to, or nil if the project has no folder.
+func (p *Map) Files(from, to uint64) ([]File, error) {
+	if p.table == nil || !p.Manifest.Table.Folder {
+		return nil, nil
+	}
+	_, files, err := p.table.tasks(from, to, p.Manifest.combinations())
+	return files, err
 }

@@ -260,7 +260,7 @@ func FuzzParse(f *testing.F) {
 		_, err := Parse([]byte(file), []string{set}, available)
 		if err == nil {
 			m := parse(t, file, set)
-			m.Inputs(m.Tasks()/2, m.Tasks()/2+1)
+			m.Grid(m.Tasks()/2, m.Tasks()/2+1)
 		} else if e, ok := err.(*FileError); !ok || checkText(e.Message, 2000) != nil {
 			t.Errorf("%T: %q", err, err)
 		}

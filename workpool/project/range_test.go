@@ -61,7 +61,7 @@ func TestLogRangesHitRoundNumbers(t *testing.T) {
 		}
 	}
 	doubling := parse(t, sumFile+"x = {from=1.0, to=1e30, step=2, log=true}")
-	for i, got := range doubling.Inputs(0, doubling.Tasks()).Columns[0].Floats {
+	for i, got := range doubling.Grid(0, doubling.Tasks()).Columns[0].Floats {
 		if want := math.Ldexp(1, i); got != want {
 			t.Errorf("got %v, want %v", got, want)
 		}

@@ -15,7 +15,7 @@ const benchRows = 1_000_000
 
 func sumResults(b *testing.B, params string) (*project.Manifest, *kernels.Table) {
 	m := manifest(b, params, sum.Kernel.Outputs)
-	return m, sum.Kernel.Compute(m.Inputs(0, benchRows))
+	return m, sum.Kernel.Compute(m.Grid(0, benchRows))
 }
 
 // surveyResults has the shape of a physics survey: 13 columns of floats that need all their digits.
@@ -48,7 +48,7 @@ func BenchmarkResults(b *testing.B) {
 	shape := func(name string, m *project.Manifest, outputs *kernels.Table) {
 		var chunks []Chunk
 		for from := 0; from < benchRows; from += 10_000 {
-			chunks = append(chunks, Chunk{uint64(from), outputs.Slice(from, from+10_000)})
+			chunks = append(chunks, Chunk{First: uint64(from), Outputs: outputs.Slice(from, from+10_000)})
 		}
 		for _, f := range []Format{CSV, JSONL, Parquet} {
 			run(name+"/"+string(f), func() {

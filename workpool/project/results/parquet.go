@@ -28,7 +28,7 @@ func writeParquet(w io.Writer, m *project.Manifest, batches iter.Seq2[Chunk, err
 			tasks.Ints[row] = int64(batch.First) + int64(row)
 		}
 		failures := kernels.Column{Field: kernels.Field{Type: kernels.Text}, Texts: batch.Outputs.Errors}
-		columns := slices.Concat([]kernels.Column{tasks}, m.Inputs(batch.First, batch.end()).Columns,
+		columns := slices.Concat([]kernels.Column{tasks}, m.Grid(batch.First, batch.end()).Columns,
 			batch.Outputs.Columns, []kernels.Column{failures})
 		values = slices.Grow(values[:0], rows)[:rows]
 		for i, writer := range file.ColumnWriters() {

@@ -58,6 +58,8 @@ func (f Format) ContentType() string {
 type Chunk struct {
 	First   uint64
 	Outputs *kernels.Table
+	// Logs belong to failed rows of Outputs. Nodes may differ on them.
+	Logs []kernels.Log
 }
 
 func (c Chunk) end() uint64 {
@@ -106,7 +108,7 @@ func rebatch(m *project.Manifest, chunks iter.Seq2[Chunk, error]) iter.Seq2[Chun
 			}
 			for from := 0; from < c.Outputs.Rows; {
 				to := min(from+size-joined.Outputs.Rows, c.Outputs.Rows)
-				part := Chunk{c.First + uint64(from), c.Outputs.Slice(from, to)}
+				part := Chunk{First: c.First + uint64(from), Outputs: c.Outputs.Slice(from, to)}
 				if joined.Outputs.Rows == 0 {
 					joined.First = part.First
 				}

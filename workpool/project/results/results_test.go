@@ -86,12 +86,12 @@ func TestExactText(t *testing.T) {
 {"task":2,"input":{"x":0.1,"=a":-1},"output":{"x":-0.0,"n":0,"ok":false,"word":"a\u001b[2J\u000a\u009b"}}
 {"task":3,"input":{"x":0.1,"=a":2},"error":"@bad;=1, \"x\""}
 `} {
-		if got := string(write(t, f, m, Chunk{0, out})); got != want {
+		if got := string(write(t, f, m, Chunk{First: 0, Outputs: out})); got != want {
 			t.Errorf("got\n%swant\n%s", got, want)
 		}
 	}
 	bare := manifest(t, "", mixed[1:2])
-	if got := string(write(t, JSONL, bare, Chunk{0, kernels.NewTable(bare.Outputs, 1)})); got != `{"task":0,"input":{},"output":{"n":0}}`+"\n" {
+	if got := string(write(t, JSONL, bare, Chunk{First: 0, Outputs: kernels.NewTable(bare.Outputs, 1)})); got != `{"task":0,"input":{},"output":{"n":0}}`+"\n" {
 		t.Errorf("with no inputs: %s", got)
 	}
 }
@@ -175,9 +175,9 @@ func TestEveryFormatReadsBack(t *testing.T) {
 	var want [][]string
 	next := uint64(0)
 	for _, size := range []struct{ gap, rows int }{{0, 1}, {0, 1}, {0, 0}, {0, 15000}, {0, 2000}, {0, 2000}, {7, 1}, {999_980_000, 3000}, {1, 5}} {
-		c := Chunk{next + uint64(size.gap), randomOutputs(random, size.rows)}
+		c := Chunk{First: next + uint64(size.gap), Outputs: randomOutputs(random, size.rows)}
 		chunks, next = append(chunks, c), c.end()
-		in, out := m.Inputs(c.First, next).Columns, c.Outputs.Columns
+		in, out := m.Grid(c.First, next).Columns, c.Outputs.Columns
 		for r := range size.rows {
 			outputs := []any{out[0].Floats[r], out[1].Ints[r], out[2].Bools[r], out[3].Texts[r], nil}
 			if message := c.Outputs.Error(r); message != "" {
@@ -209,7 +209,7 @@ func TestEveryFormatReadsBack(t *testing.T) {
 
 func TestParquetRowGroupsAreBounded(t *testing.T) {
 	m := manifest(t, "i={from=1,to=1e6}", mixed[:1])
-	data := write(t, Parquet, m, Chunk{0, kernels.NewTable(m.Outputs, 1e6)})
+	data := write(t, Parquet, m, Chunk{First: 0, Outputs: kernels.NewTable(m.Outputs, 1e6)})
 	file, err := parquet.OpenFile(bytes.NewReader(data), int64(len(data)))
 	if err != nil || file.NumRows() != 1e6 || len(file.RowGroups()) < 2 {
 		t.Fatalf("got %v, %+v", err, file)
@@ -220,7 +220,7 @@ func TestErrorsStopTheStream(t *testing.T) {
 	m := manifest(t, "i={from=1,to=1e12}", mixed)
 	outputs := randomOutputs(rand.New(rand.NewPCG(1, 2)), 1000)
 	endless := func(yield func(Chunk, error) bool) {
-		for first := uint64(0); yield(Chunk{first, outputs}, nil); first += 1000 {
+		for first := uint64(0); yield(Chunk{First: first, Outputs: outputs}, nil); first += 1000 {
 		}
 	}
 	lost := errors.New("lost")
