@@ -17,6 +17,7 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/natefinch/atomic"
 
+	"github.com/covey-mesh/covey/ledger/blob"
 	"github.com/covey-mesh/covey/ledger/record"
 )
 
@@ -31,6 +32,11 @@ type Ledger struct {
 
 	mu   sync.Mutex // guards writes, which Badger refuses while it drops a prefix
 	next uint64     // numbers headers in the order written
+
+	// removing keeps a project's folders from being made while it is removed.
+	removing sync.RWMutex
+	deleting sync.WaitGroup
+	reserved reserved
 }
 
 // Open locks the folder and opens it, making it if need be.
@@ -110,12 +116,16 @@ func (l *Ledger) recover() error {
 			return err
 		}
 	}
+	if err := l.sweep(); err != nil {
+		return err
+	}
 	_, err = l.get([]byte{nextKey}, &l.next)
 	return err
 }
 
 // Close releases the folder.
 func (l *Ledger) Close() error {
+	l.deleting.Wait()
 	// Closing Badger writes a table, which its synced log makes optional.
 	if checkWritable(l.dir) != nil {
 		return l.lock.Unlock()
@@ -192,7 +202,7 @@ func (l *Ledger) writeLocked(pairs ...pair) error {
 	})
 	if err == nil && runtime.GOOS == "darwin" {
 		// Badger's msync stops at the drive's cache there. Go's Sync empties it.
-		return syncDir(l.dir)
+		return blob.SyncDir(l.dir)
 	}
 	return err
 }

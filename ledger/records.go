@@ -119,6 +119,7 @@ func (l *Ledger) Remove(project record.ID) error {
 	if err := l.writeLocked(pair{key(tombstonePrefix, project, nil), []byte{}}); err != nil {
 		return err
 	}
+	l.dropFolders(project)
 	return l.drop(project)
 }
 

@@ -1,5 +1,5 @@
 // Package mesh connects a node to the other members over libp2p, and carries
-// records between them. It knows nothing of what records mean.
+// records, blobs and streams between them. It knows nothing of what they mean.
 package mesh
 
 import (
@@ -113,14 +113,21 @@ func (m *Mesh) Start() error {
 	return nil
 }
 
-// spawn runs f in a goroutine that Close waits for.
-func (m *Mesh) spawn(f func()) {
+// spawn runs f in a goroutine that Close waits for, and reports whether it
+// does: a closed mesh runs nothing.
+func (m *Mesh) spawn(f func()) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.ctx.Err() == nil {
-		m.running.Go(f)
+	if m.ctx.Err() != nil {
+		return false
 	}
+	m.running.Go(f)
+	return true
 }
+
+// Go is for work that must not outlive the mesh. It runs f in a goroutine that
+// Close cancels and waits for, or reports false if the mesh is closed.
+func (m *Mesh) Go(f func(context.Context)) bool { return m.spawn(func() { f(m.ctx) }) }
 
 // Close disconnects, and returns after the mesh's goroutines have.
 func (m *Mesh) Close() (err error) {

@@ -114,11 +114,10 @@ func (a *answer) compare(theirs span, ours places) {
 
 // call opens a sync stream that ends with ctx. The caller must call hangUp.
 func (m *Mesh) call(ctx context.Context, p peer.ID) (w *wire, hangUp func(), err error) {
-	s, err := m.host.NewStream(network.WithNoDial(ctx, "members only"), p, syncProtocol)
+	s, stop, err := m.open(ctx, p, syncProtocol)
 	if err != nil {
 		return nil, nil, err
 	}
-	stop := context.AfterFunc(ctx, func() { s.Reset() })
 	return newWire(s, maxFrame), func() { stop(); s.Close() }, nil
 }
 

@@ -2,13 +2,12 @@ package ledger
 
 import (
 	"bytes"
-	"errors"
 	"os"
 	"path/filepath"
-	"runtime"
 
 	"github.com/natefinch/atomic"
 
+	"github.com/covey-mesh/covey/ledger/blob"
 	"github.com/covey-mesh/covey/ledger/record"
 )
 
@@ -34,16 +33,14 @@ func (l *Ledger) spill(p *pair) error {
 	}
 	path := l.blobPath(p.key)
 	dir := filepath.Dir(path)
-	if _, err := os.Stat(dir); err != nil {
-		if err := errors.Join(os.MkdirAll(dir, 0o700), syncDir(filepath.Dir(dir)), syncDir(l.dir)); err != nil {
-			return err
-		}
+	if err := makeDir(dir); err != nil {
+		return err
 	}
 	if err := atomic.WriteFile(path, bytes.NewReader(p.value)); err != nil {
 		return err
 	}
 	p.value = []byte(inBlob)
-	return syncDir(dir)
+	return blob.SyncDir(dir)
 }
 
 // spilled reads a value that may have been moved to a file.
@@ -53,16 +50,4 @@ func (l *Ledger) spilled(key []byte) ([]byte, error) {
 		return os.ReadFile(l.blobPath(key))
 	}
 	return value, err
-}
-
-// syncDir makes a folder's new names survive a power cut.
-func syncDir(dir string) error {
-	if runtime.GOOS == "windows" {
-		return nil // which syncs a name as it renames, and cannot sync a folder
-	}
-	f, err := os.Open(dir)
-	if err != nil {
-		return err
-	}
-	return errors.Join(f.Sync(), f.Close())
 }
