@@ -60,6 +60,7 @@ func execute() error {
 		infoCommand(),
 		peersCommand(),
 		kernelsCommand(),
+		newCommand(),
 		tryCommand(),
 		publishCommand(),
 		projectsCommand(),

@@ -134,14 +134,10 @@ static inline void covey_put_text_(covey *t, const char *s) {
 
 /* A float has a point or an exponent, without which a number is an integer. */
 static inline void covey_put_float_(covey *t, double value) {
-    char s[32];
-    if (isnan(value) || isinf(value)) {
-        covey_put_(t, isnan(value) ? "NaN" : value > 0 ? "Infinity" : "-Infinity");
-        return;
-    }
-    snprintf(s, sizeof s, "%.17g", value);
-    covey_put_(t, s);
-    if (!strpbrk(s, ".e")) covey_put_(t, ".0");
+    char s[32] = "";
+    if (isfinite(value)) snprintf(s, sizeof s, "%.17g", value);
+    covey_put_(t, *s ? s : isnan(value) ? "NaN" : value > 0 ? "Infinity" : "-Infinity");
+    if (*s && !strpbrk(s, ".e")) covey_put_(t, ".0");
 }
 
 /* Starts a member of the object being written, unless the task has failed. */

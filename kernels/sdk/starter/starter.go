@@ -2,15 +2,14 @@
 package starter
 
 import (
-	"bytes"
 	"embed"
 	"errors"
+	"fmt"
 	"io/fs"
 	"path"
 	"regexp"
 	"runtime"
 	"strings"
-	"text/template"
 
 	"github.com/covey-mesh/covey/kernels/sdk"
 )
@@ -37,8 +36,8 @@ func Languages() []string { return []string{"go", "c", "rust", "python", "fortra
 type language struct {
 	// source is the file to edit, and hint goes with the command that builds it.
 	source, build, hint string
-	// command and files are the project file's values, unless the kernel is a module.
-	command, files string
+	// command is the project file's keys for one, or empty for a module.
+	command string
 }
 
 func languageNamed(name string) language {
@@ -58,14 +57,14 @@ func languageNamed(name string) language {
 		return language{source: "kernel.rs", hint: "`rustup target add wasm32-wasip1`; before Rust 1.78, write wasm32-wasi",
 			build: "rustc --edition 2021 --target wasm32-wasip1 -O -C strip=debuginfo kernel.rs -o kernel.wasm"}
 	case "python":
-		return language{source: "kernel.py", command: `["python3", "kernel.py"]`, files: `["kernel.py", "covey.py"]`}
+		return language{source: "kernel.py", command: `command = ["python3", "kernel.py"]` + "\n" + `files = ["kernel.py", "covey.py"]`}
 	}
 	static := " -static" // so that volunteers need no Fortran
 	if runtime.GOOS == "darwin" {
 		static = " -static-libgfortran"
 	}
 	return language{source: "kernel.f90", hint: "gfortran", build: "gfortran -O2" + static + " covey.f90 kernel.f90 -o kernel.exe",
-		command: `["./kernel.exe"]`, files: `["kernel.exe"]`}
+		command: `command = ["./kernel.exe"]` + "\n" + `files = ["kernel.exe"]`}
 }
 
 func (l language) steps(name string) []Step {
@@ -85,15 +84,39 @@ func (l language) steps(name string) []Step {
 		[]string{"covey publish covey.toml", "covey results " + name + " --wait -o results.csv"}})
 }
 
+const projectFile = `
+name = "%s"
+description = "How far does a ball fly?"
+%s
+
+[params] # every combination is a task
+speed = [10.0, 20.0, 30.0]
+angle = { from = 15.0, to = 75.0, step = 15.0 }
+
+[verify]
+quorum = 2 # voters that must agree on each result
+%s
+# [limits] # for each task
+# time = "10m"
+# memory = "1GiB"
+`
+
+func (l language) projectFile(name string, steps []Step) (file []byte) {
+	for _, step := range steps {
+		file = fmt.Appendf(file, "# %s:\n#     %s\n", step.Say, strings.Join(step.Commands, "\n#     "))
+	}
+	if l.command == "" {
+		return fmt.Appendf(file, projectFile, name, `kernel = "kernel.wasm"`, "")
+	}
+	return fmt.Appendf(file, projectFile, name, l.command, "# digits = 10 # rounds the outputs, if devices differ in the last bits\n")
+}
+
 // New returns a project in one of Languages, named after its folder.
 func New(lang, folder string) (*Project, error) {
 	l, name := languageNamed(lang), plainName(folder)
 	p := &Project{Files: map[string][]byte{}, Steps: l.steps(name)}
-	var file bytes.Buffer
-	err := template.Must(template.ParseFS(templates, "_templates/covey.toml")).Execute(&file,
-		map[string]any{"Name": name, "Steps": p.Steps, "Command": l.command, "Files": l.files})
-	p.Files["covey.toml"] = file.Bytes()
-	err = errors.Join(err, p.add(templates, "_templates/"+lang+"/*", "."))
+	p.Files["covey.toml"] = l.projectFile(name, p.Steps)
+	err := p.add(templates, "_templates/"+lang+"/*", ".")
 	switch lang {
 	case "go":
 		const module, version = "github.com/covey-mesh/covey/kernels/sdk", "\n\ngo 1.24\n"

@@ -24,13 +24,15 @@ def run(kernel: Callable[..., Mapping[str, Any]]) -> None:
     sys.stdout = sys.stderr
     declared = inspect.signature(kernel).parameters
     kinds = {name: getattr(p.annotation, "__name__", p.annotation) for name, p in declared.items()}
+    defaults = {name: p.default for name, p in declared.items() if isinstance(p.default, (int, float, str))}
     encode = json.JSONEncoder(default=_plain, separators=(",", ":")).encode
     for line in sys.stdin.buffer:
         try:
             given = json.loads(line.decode())
             params = {name: _typed(name, value, kinds.get(name)) for name, value in given.items() if value is not None}
             if "rng" in declared:
-                params["rng"] = random.Random(repr(sorted((name, _whole(value)) for name, value in params.items())))
+                seed = sorted((name, _whole(value)) for name, value in {**defaults, **params}.items())
+                params["rng"] = random.Random(json.dumps(seed))
             answer = encode(kernel(**params))
         except Exception as error:
             traceback.print_exc()
