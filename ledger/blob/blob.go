@@ -48,60 +48,60 @@ func (f Folder) Put(r io.Reader) (record.Blob, error) {
 }
 
 // Read returns a blob's bytes, checked against its name.
-func (f Folder) Read(b record.Blob) ([]byte, error) {
-	file, err := f.Open(b)
+func (f Folder) Read(b record.Blob) (data []byte, err error) {
+	err = f.with(b, func(file *os.File) error {
+		if b.Size > math.MaxInt {
+			return fmt.Errorf("file %s is too large for this device's memory", b.ID)
+		}
+		data = make([]byte, b.Size)
+		if _, err := io.ReadFull(file, data); err != nil {
+			return err
+		}
+		return verdict(b, record.Sum(data))
+	})
 	if err != nil {
 		return nil, err
-	}
-	defer file.Close()
-	if b.Size > math.MaxInt {
-		return nil, fmt.Errorf("file %s is too large for this device's memory", b.ID)
-	}
-	data := make([]byte, b.Size)
-	if _, err := io.ReadFull(file, data); err != nil {
-		return nil, err
-	}
-	if record.Sum(data) != b.ID {
-		return nil, damaged(b)
 	}
 	return data, nil
 }
 
 // Copy writes a blob's bytes to w, and then says whether they were right.
 func (f Folder) Copy(w io.Writer, b record.Blob) error {
-	file, err := f.Open(b)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
 	hash := sha256.New()
-	if _, err := pour(io.MultiWriter(w, hash), io.LimitReader(file, b.Size)); err != nil {
+	if err := f.CopyFrom(io.MultiWriter(w, hash), b, 0); err != nil {
 		return err
 	}
-	if record.ID(hash.Sum(nil)) != b.ID {
-		return damaged(b)
+	return verdict(b, record.ID(hash.Sum(nil)))
+}
+
+// CopyFrom writes all but the first skip bytes of a blob to w, unchecked.
+func (f Folder) CopyFrom(w io.Writer, b record.Blob, skip int64) error {
+	return f.with(b, func(file *os.File) error {
+		_, err := pour(w, io.NewSectionReader(file, skip, b.Size-skip))
+		return err
+	})
+}
+
+// with opens a blob's file. Another size is not ErrDamaged, since it may be b that lies.
+func (f Folder) with(b record.Blob, use func(*os.File) error) error {
+	return withFile(f.Path(b.ID), os.O_RDONLY, func(file *os.File) error {
+		info, err := file.Stat()
+		if err != nil {
+			return err
+		}
+		if info.Size() != b.Size {
+			return fmt.Errorf("file %s has %d bytes on disk, not %d", b.ID, info.Size(), b.Size)
+		}
+		return use(file)
+	})
+}
+
+func verdict(b record.Blob, found record.ID) error {
+	if found != b.ID {
+		return fmt.Errorf("file %s is %w", b.ID, ErrDamaged)
 	}
 	return nil
 }
-
-// Open opens a blob's file, of which it checks only the size. Another size is
-// not ErrDamaged, since it may be b that lies.
-func (f Folder) Open(b record.Blob) (*os.File, error) {
-	file, err := os.Open(f.Path(b.ID))
-	if err != nil {
-		return nil, err
-	}
-	info, err := file.Stat()
-	if err == nil && info.Size() != b.Size {
-		err = fmt.Errorf("file %s has %d bytes on disk, not %d", b.ID, info.Size(), b.Size)
-	}
-	if err != nil {
-		return nil, errors.Join(err, file.Close())
-	}
-	return file, nil
-}
-
-func damaged(b record.Blob) error { return fmt.Errorf("file %s is %w", b.ID, ErrDamaged) }
 
 // pour is io.Copy with a larger buffer, which it reuses.
 func pour(w io.Writer, r io.Reader) (int64, error) {

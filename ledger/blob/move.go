@@ -72,3 +72,14 @@ func (f Folder) Among(blobs []record.Blob) []record.Blob {
 		return len(names) <= len(blobs) && !listed[b.ID] || !f.Has(b)
 	})
 }
+
+// Share gives the folder a blob of another. Where the disk has links, that takes no room.
+func (f Folder) Share(from Folder, b record.Blob) error {
+	if os.Link(from.Path(b.ID), f.Path(b.ID)) == nil {
+		return nil
+	}
+	return from.with(b, func(file *os.File) error {
+		_, err := f.Put(file)
+		return err
+	})
+}

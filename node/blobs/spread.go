@@ -1,0 +1,135 @@
+package blobs
+
+import (
+	"cmp"
+	"context"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/covey-mesh/covey/ledger/record"
+	"github.com/covey-mesh/covey/mesh"
+)
+
+const (
+	// silence is how long a keeper may go without a report.
+	silence = 6 * beat
+	// A member that says notYet is asked again at once a few times, since the
+	// manifest may be just behind.
+	firstRetry, lastRetry = 20 * time.Millisecond, time.Second
+	// A member that has failed is left alone for a time that doubles.
+	shortestRest, longestRest = 2 * time.Second, 5 * time.Minute
+	// lookAround is the time between looks for new members.
+	lookAround = 250 * time.Millisecond
+)
+
+// Spread asks members to keep all of a project's inputs, until so many keepers
+// have them or ctx ends. It does not wait. held is closed when the first has them
+// on disk. moving is signalled twice a second while some member is getting them.
+func (x *Exchange) Spread(ctx context.Context, project record.ID, keepers int) (held, moving <-chan struct{}) {
+	s := &spread{
+		mesh: x.mesh, project: project, held: make(chan struct{}), moving: make(chan struct{}, 1),
+		chosen: map[record.Key]record.Key{}, resting: map[record.Key]rest{},
+	}
+	x.mesh.Go(func(open context.Context) {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		defer context.AfterFunc(open, cancel)()
+		s.run(ctx, keepers)
+	})
+	return s.held, s.moving
+}
+
+type spread struct {
+	mesh         *mesh.Mesh
+	project      record.ID
+	held, moving chan struct{}
+	// chosen has the voter of each node that holds the inputs or is being asked.
+	chosen  map[record.Key]record.Key
+	resting map[record.Key]rest
+}
+
+type rest struct {
+	until  time.Time
+	length time.Duration
+}
+
+func (s *spread) run(ctx context.Context, keepers int) {
+	type outcome struct {
+		node  record.Key
+		holds bool
+	}
+	outcomes := make(chan outcome, keepers)
+	for holders := 0; holders < keepers; {
+		for len(s.chosen) < keepers {
+			m, found := s.choose()
+			if !found {
+				break
+			}
+			s.chosen[m.Node] = m.Voter.Key
+			go func() { outcomes <- outcome{m.Node, s.persuade(ctx, m)} }()
+		}
+		select {
+		case o := <-outcomes:
+			if !o.holds {
+				length := min(max(2*s.resting[o.node].length, shortestRest), longestRest)
+				s.resting[o.node] = rest{time.Now().Add(length), length}
+				delete(s.chosen, o.node)
+			} else if holders++; holders == 1 {
+				close(s.held)
+			}
+		case <-time.After(lookAround):
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// choose picks a member that has not failed, if it can, and then one of a new invite.
+func (s *spread) choose() (m mesh.Member, found bool) {
+	voters := map[record.Key]int{s.mesh.Identity.Voter().Key: 1}
+	for _, voter := range s.chosen {
+		voters[voter]++
+	}
+	members := slices.DeleteFunc(s.mesh.Members(), func(m mesh.Member) bool {
+		_, chosen := s.chosen[m.Node]
+		return chosen || time.Now().Before(s.resting[m.Node].until)
+	})
+	if len(members) == 0 {
+		return m, false
+	}
+	rand.Shuffle(len(members), func(i, j int) { members[i], members[j] = members[j], members[i] })
+	return slices.MinFunc(members, func(a, b mesh.Member) int {
+		return cmp.Or(cmp.Compare(s.resting[a.Node].length, s.resting[b.Node].length), voters[a.Voter.Key]-voters[b.Voter.Key])
+	}), true
+}
+
+// persuade reports whether a member came to hold the inputs.
+func (s *spread) persuade(ctx context.Context, m mesh.Member) bool {
+	for wait := firstRetry; ; wait *= 2 {
+		last, worked := s.ask(ctx, m)
+		if last != notYet || worked || wait > lastRetry || !pause(ctx, wait) {
+			return last == holding
+		}
+	}
+}
+
+// ask returns a member's last report, and whether any came before it.
+func (s *spread) ask(ctx context.Context, m mesh.Member) (last report, worked bool) {
+	stream, err := s.mesh.Call(ctx, m, keepProtocol, s.project)
+	if err != nil {
+		return refused, false
+	}
+	defer stream.HangUp()
+	stream.Patience = silence
+	for ; stream.Receive(&last) == nil; worked = true {
+		if last != working {
+			return last, worked
+		}
+		select {
+		case s.moving <- struct{}{}:
+		default:
+		}
+	}
+	return refused, worked
+}
