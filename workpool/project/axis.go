@@ -79,7 +79,7 @@ func (a *Axis) prepare() {
 	}
 }
 
-func (a *Axis) check() error {
+func (a *Axis) check(program bool) error {
 	held := map[kernels.Type]int{
 		kernels.Float: len(a.Floats), kernels.Int: len(a.Ints), kernels.Bool: len(a.Bools), kernels.Text: len(a.Texts),
 	}[a.Type]
@@ -101,7 +101,7 @@ func (a *Axis) check() error {
 		}
 	}
 	for _, v := range a.Texts {
-		if err := checkText(v, kernels.MaxText); err != nil {
+		if err := checkValue(v, program); err != nil {
 			return fmt.Errorf("a value %w", err)
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+
+	"github.com/covey-mesh/covey/kernels"
 )
 
 // FileError is a mistake in a project file or in a --set.
@@ -12,6 +14,7 @@ type FileError struct {
 	Line int
 	// Key is the dotted key at fault, if there is one. Message names it too.
 	Key, Message string
+	cause        error
 }
 
 func (e *FileError) Error() string {
@@ -19,6 +22,15 @@ func (e *FileError) Error() string {
 		return e.Message
 	}
 	return fmt.Sprintf("line %d: %s", e.Line, e.Message)
+}
+
+// escaped makes safe a message that may hold a user's text.
+func escaped(message string) string {
+	var safe []byte
+	for _, r := range message {
+		safe = kernels.AppendRune(safe, r)
+	}
+	return string(safe)
 }
 
 // quote makes a user's text short and safe enough for a message.

@@ -72,12 +72,39 @@ func spread[T any](w window, value func(uint64) T) []T {
 	return column
 }
 
+// maxInputBytes bounds the inputs of one block.
+const maxInputBytes = 256 << 20
+
+// MaxBlockSize is the most tasks that one block may hold, given the project's
+// program and its largest inputs. A built-in kernel has its own limit as well.
+func (m *Manifest) MaxBlockSize() uint64 {
+	const programTasks, folderTasks = 100_000, 10_000
+	most, widest := uint64(MaxBlockTasks), uint64(8)
+	if m.Program == nil && m.Table == nil {
+		return most
+	}
+	if m.Program != nil {
+		most = programTasks
+	}
+	if m.Table != nil {
+		widest = m.Table.Widest
+		if m.Table.Folder {
+			most = folderTasks
+		}
+	}
+	for i := range m.Params {
+		longest := 0
+		for _, text := range m.Params[i].Texts {
+			longest = max(longest, len(text))
+		}
+		widest += 8 + uint64(longest)
+	}
+	return max(1, min(most, maxInputBytes/widest))
+}
+
 // MaxBlockSize is the most tasks that one block of this kernel may hold.
 func MaxBlockSize(k *kernels.Kernel) uint64 {
-	const (
-		framing       = 16
-		maxInputBytes = 256 << 20
-	)
+	const framing = 16
 	params := len(k.Params)
 	if k.AnyNumbers {
 		params = maxParams

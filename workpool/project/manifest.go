@@ -4,7 +4,6 @@ package project
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -32,6 +31,7 @@ const (
 	maxName        = 200
 	maxColumnName  = 64
 	maxDescription = 10_000
+	maxProgramText = 64 << 10
 )
 
 // Manifest is what a publisher signs. It is stored for ever, so its keys are
@@ -147,7 +147,7 @@ func (m *Manifest) check() error {
 	tasks := uint64(1)
 	for i := range m.Params {
 		a := &m.Params[i]
-		if err := a.check(); err != nil {
+		if err := a.check(m.Program != nil); err != nil {
 			return fmt.Errorf("parameter %q: %w", a.Name, err)
 		}
 		if a.Count > maxTasks/tasks {
@@ -155,7 +155,16 @@ func (m *Manifest) check() error {
 		}
 		tasks *= a.Count
 	}
-	return cmp.Or(m.Program.check(), m.Table.check(m), m.Reduce.check(m), m.Search.check(m), m.Reuse.check(m))
+	// Each of these may rely on those before it.
+	for _, check := range []func(*Manifest) error{m.Table.check, m.Program.check, m.Search.check, m.Reduce.check, m.Reuse.check} {
+		if err := check(m); err != nil {
+			return err
+		}
+	}
+	if most := m.MaxBlockSize(); m.BlockSize > most {
+		return fmt.Errorf("its block size is over %d, the most that its inputs allow", most)
+	}
+	return nil
 }
 
 func checkFields(fields []kernels.Field) error {
@@ -190,6 +199,19 @@ func checkName(s string, limit int) error {
 		return errors.New("is empty")
 	}
 	return checkText(s, limit)
+}
+
+// checkValue bounds a text under [params]. A program's may be a document.
+func checkValue(s string, program bool) error {
+	switch {
+	case !program:
+		return checkText(s, kernels.MaxText)
+	case len(s) > maxProgramText:
+		return fmt.Errorf("is over %d KiB long", maxProgramText>>10)
+	case !utf8.ValidString(s):
+		return errors.New("is not UTF-8")
+	}
+	return nil
 }
 
 func checkDescription(s string) error {

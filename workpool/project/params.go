@@ -3,6 +3,7 @@ package project
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2/unstable"
@@ -21,7 +22,8 @@ func paramNames(k *kernels.Kernel) []string {
 	return names
 }
 
-func readParams(table *value, k *kernels.Kernel) ([]Axis, error) {
+func (p *parser) readParams(table *value) ([]Axis, error) {
+	k := p.kernel
 	if err := table.spell(paramNames(k)); err != nil {
 		return nil, err
 	}
@@ -31,16 +33,8 @@ func readParams(table *value, k *kernels.Kernel) ([]Axis, error) {
 		if len(axes) == maxParams {
 			return nil, v.errorf("is one parameter too many: the limit is %d", maxParams)
 		}
-		typ, err := paramType(v, k)
+		a, err := p.readAxis(v)
 		if err != nil {
-			return nil, err
-		}
-		read := readList
-		if v.kind == unstable.Table {
-			read = readRange
-		}
-		a := Axis{Name: v.name, Type: typ}
-		if err := read(&a, v); err != nil {
 			return nil, err
 		}
 		if a.Count > maxTasks/tasks {
@@ -58,13 +52,33 @@ func readParams(table *value, k *kernels.Kernel) ([]Axis, error) {
 	return axes, nil
 }
 
-func paramType(v *value, k *kernels.Kernel) (kernels.Type, error) {
+func (p *parser) readAxis(v *value) (a Axis, err error) {
+	a.Name = v.name
+	if a.Type, err = p.paramType(v); err != nil {
+		return a, err
+	}
+	if v.kind == unstable.Table {
+		err = readRange(&a, v)
+	} else {
+		err = readList(&a, v, p.m.Program != nil)
+	}
+	return a, err
+}
+
+func (p *parser) paramType(v *value) (kernels.Type, error) {
+	k := p.kernel
 	names := paramNames(k)
 	if i := slices.Index(names, v.name); i >= 0 {
 		return k.Params[i].Type, nil
 	}
-	if err := misplaced(v); err != nil {
-		return "", err
+	// A program may well take a "name" or a "kernel", and sum a number called "folder".
+	isText := first(v).kind == unstable.String
+	isKey := slices.Contains([]string{"block_size", "quorum"}, strings.ToLower(v.name)) ||
+		slices.Contains([]string{"command", "files", "table", "folder"}, strings.ToLower(v.name)) && isText ||
+		slices.Contains([]string{"name", "description", "kernel"}, strings.ToLower(v.name)) && p.m.Program == nil ||
+		strings.EqualFold(v.name, "keep_going") && v.kind == unstable.Bool
+	if isKey {
+		return "", misplaced(v)
 	}
 	if !k.AnyNumbers {
 		return "", v.errorf("is an unknown parameter of %s%s", k.Name, Advice(v.name, names))
@@ -75,15 +89,33 @@ func paramType(v *value, k *kernels.Kernel) (kernels.Type, error) {
 	if err := checkName(v.name, maxColumnName); err != nil {
 		return "", v.errorf("cannot name a parameter: it %v", err)
 	}
-	return anyNumber, nil
+	if p.m.Program == nil {
+		return anyNumber, nil
+	}
+	// A --set needs no quotes around text, so a mistyped number would pass for it.
+	if _, err := strconv.ParseFloat(strings.Replace(v.text, ",", ".", 1), 64); err == nil && v.text == v.bare && isText && strings.ContainsAny(v.text, ".,") {
+		return "", v.wrongType("a number such as 0.5, or text in quotes")
+	}
+	switch first(v).kind {
+	case unstable.Bool:
+		return kernels.Bool, nil
+	case unstable.Integer, unstable.Float, unstable.Table, unstable.Array:
+		return anyNumber, nil
+	}
+	return kernels.Text, nil
+}
+
+// first returns a list's first item, or else the value itself.
+func first(v *value) *value {
+	if v.kind == unstable.Array && len(v.children) > 0 {
+		return v.children[0]
+	}
+	return v
 }
 
 // readList reads a list, or a single value as a list of one.
-func readList(a *Axis, v *value) (err error) {
-	items := []*value{v}
-	if v.kind == unstable.Array {
-		items = v.children
-	}
+func readList(a *Axis, v *value, program bool) (err error) {
+	items := v.items()
 	if len(items) == 0 {
 		return v.errorf("is an empty list, which makes no tasks")
 	}
@@ -100,7 +132,7 @@ func readList(a *Axis, v *value) (err error) {
 		a.Bools, err = readEach(items, (*value).asBool)
 	case kernels.Text:
 		a.Texts, err = readEach(items, func(item *value) (string, error) {
-			return readText(item, func(s string) error { return checkText(s, kernels.MaxText) })
+			return readText(item, func(s string) error { return checkValue(s, program) })
 		})
 	}
 	return err
@@ -125,23 +157,33 @@ func readEach[T any](items []*value, read func(*value) (T, error)) (values []T, 
 }
 
 // checkGiven asks whether the kernel can work with just these parameters.
-func checkGiven(table *value, k *kernels.Kernel) error {
+func checkGiven(table *value, k *kernels.Kernel, m *Manifest) error {
 	if table == nil {
 		table = new(value)
 	}
+	var given []string
+	for _, f := range m.InputFields() {
+		if takes(k, f) {
+			given = append(given, f.Name)
+		}
+	}
+	where := "under [params]"
+	if m.Table != nil && !m.Table.Folder {
+		where += " or as a column of the table"
+	}
 	for _, p := range k.Params {
-		if p.Required && table.child(p.Name) == nil {
-			return &FileError{table.line, "params." + p.Name, fmt.Sprintf("%s needs the parameter %q under [params]", k.Name, p.Name)}
+		if p.Required && !slices.Contains(given, p.Name) {
+			return &FileError{Line: table.line, Key: "params." + p.Name, Message: fmt.Sprintf("%s needs the parameter %q %s", k.Name, p.Name, where)}
 		}
 	}
 	if k.Check == nil {
 		return nil
 	}
-	err := k.Check(table.names())
+	err := k.Check(given)
 	if err == nil {
 		return nil
 	}
-	blamed := &FileError{table.line, "params", err.Error()}
+	blamed := &FileError{Line: table.line, Key: "params", Message: err.Error()}
 	words := strings.FieldsFunc(err.Error(), func(r rune) bool { return strings.ContainsRune(` ,.:;"()`, r) })
 	for _, v := range table.children {
 		if slices.Contains(words, v.name) {
@@ -149,4 +191,15 @@ func checkGiven(table *value, k *kernels.Kernel) error {
 		}
 	}
 	return blamed
+}
+
+// takes reports whether an input is one of a built-in kernel's parameters. A
+// table may have other columns, which are only carried into the results.
+func takes(k *kernels.Kernel, f kernels.Field) bool {
+	return k.AnyNumbers && f.Type.IsNumber() || slices.ContainsFunc(k.Params, func(p kernels.Param) bool { return p.Name == f.Name })
+}
+
+// ForKernel returns the columns of some inputs that a built-in kernel takes.
+func ForKernel(k *kernels.Kernel, in *kernels.Table) *kernels.Table {
+	return &kernels.Table{Rows: in.Rows, Columns: slices.DeleteFunc(slices.Clone(in.Columns), func(c kernels.Column) bool { return !takes(k, c.Field) })}
 }

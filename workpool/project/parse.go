@@ -1,7 +1,10 @@
 package project
 
 import (
+	"errors"
 	"fmt"
+	"io"
+	"maps"
 	"slices"
 	"strings"
 
@@ -9,6 +12,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/covey-mesh/covey/kernels"
+	"github.com/covey-mesh/covey/ledger/record"
 )
 
 // MaxFileBytes bounds a project file.
@@ -16,79 +20,191 @@ const MaxFileBytes = 4 << 20
 
 const defaultQuorum = 2
 
-// keys are those that a table may hold, and those that it is refused for
-// holding because nothing here could honour them.
-type keys struct{ known, unsupported []string }
+// Env is what a project file is read against.
+type Env struct {
+	// Kernels are the built-in ones.
+	Kernels []*kernels.Kernel
+	// Files is nil if the project file came alone.
+	Files Files
+	// Put stores a blob.
+	Put func(io.Reader) (record.Blob, error)
+	// Describe asks a module that was Put what it declares. It may return nil for nothing.
+	Describe func(module record.Blob) (*kernels.Declaration, error)
+	// Warn, if set, is told of choices that the user may not expect.
+	Warn func(message string)
+}
 
-var (
-	topKeys = keys{
-		known:       []string{"name", "description", "kernel", "block_size", "params", "verify"},
-		unsupported: []string{"command", "files", "table", "limits", "requires", "reduce", "search", "render"},
+// parser is a project file on its way to a manifest.
+type parser struct {
+	Env
+	root *value
+	m    *Manifest
+	// kernel is a built-in one, or else stands for a program, with the parameters that it declares.
+	kernel *kernels.Kernel
+	// shipped has what every task's working folder holds, by name.
+	shipped map[string]source
+	taken   workingFolder
+	// used is set only for a dry run, which stores nothing, and gets the files that were opened.
+	used map[string]Entry
+}
+
+// Parse reads a project file, changed by sets of the form KEY=VALUE, and stores
+// the blobs that its manifest names. Every error but Put's is a *FileError.
+func Parse(file []byte, sets []string, env Env) (*Manifest, error) {
+	p := &parser{Env: env}
+	if err := p.parse(file, sets); err != nil {
+		return nil, err
 	}
-	verifyKeys = keys{known: []string{"quorum"}, unsupported: []string{"audit", "crowd"}}
-	rangeKeys  = keys{known: []string{"from", "to", "count", "step", "log"}}
-)
+	return p.m, nil
+}
 
-// Parse reads a project file, changed by sets of the form KEY=VALUE.
-// Every error is a *FileError.
-func Parse(file []byte, sets []string, available []*kernels.Kernel) (*Manifest, error) {
+// Paths finds the mistakes that Parse would, and returns the files that it
+// would read. It stores nothing but the module, and that only if env can Describe it.
+func Paths(file []byte, sets []string, env Env) ([]Entry, error) {
+	p := &parser{Env: env, used: map[string]Entry{}}
+	if err := p.parse(file, sets); err != nil {
+		return nil, err
+	}
+	return slices.SortedFunc(maps.Values(p.used), func(a, b Entry) int { return strings.Compare(a.Path, b.Path) }), nil
+}
+
+// Check finds the mistakes that show before a project file's files have come.
+func Check(file []byte, sets []string, builtin []*kernels.Kernel) error {
+	_, err := Paths(file, sets, Env{Kernels: builtin})
+	if mistake, ok := errors.AsType[*FileError](err); ok && mistake.cause == errNoFiles {
+		return nil
+	}
+	return err
+}
+
+func (p *parser) parse(file []byte, sets []string) error {
 	if len(file) > MaxFileBytes {
-		return nil, &FileError{Message: fmt.Sprintf("the project file is over the limit of %d MiB", MaxFileBytes>>20)}
+		return &FileError{Message: fmt.Sprintf("the project file is over the limit of %d MiB", MaxFileBytes>>20)}
 	}
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), file)
 	if err != nil {
-		return nil, &FileError{Message: "the project file is not text: " + err.Error()}
+		return &FileError{Message: "the project file is not text: " + err.Error()}
 	}
 	plain := strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ").Replace(string(text))
-	root, err := readDocument([]byte(plain))
-	if err != nil {
-		return nil, err
+	if p.root, err = readDocument([]byte(plain)); err != nil {
+		return err
 	}
-	if err := applySets(root, sets, available); err != nil {
-		return nil, err
+	if err := applySets(p.root, sets, p.Kernels); err != nil {
+		return err
 	}
-	if err := topKeys.check(root); err != nil {
-		return nil, err
+	if err := topKeys.check(p.root); err != nil {
+		return err
 	}
-	k, err := readKernel(root, available)
-	if err != nil {
-		return nil, err
+	if err := p.readKernel(); err != nil {
+		return err
 	}
-	m := &Manifest{Name: k.Name, Kernel: k.Name, Revision: k.Revision, Outputs: slices.Clone(k.Outputs), Quorum: defaultQuorum}
-	for _, v := range root.children {
-		if err := m.readKey(v, k); err != nil {
-			return nil, err
+	// Each key may rely on those before it, and those that need no file come first.
+	for _, key := range []string{"name", "description", "verify", "limits", "kernel", "params", "command", "files", "folder", "table", "search", "block_size"} {
+		if v := p.root.child(key); v != nil {
+			if err := p.readKey(v); err != nil {
+				return err
+			}
 		}
 	}
-	if err := checkGiven(root.child("params"), k); err != nil {
-		return nil, err
-	}
-	// The node has yet to add a time and a block size.
-	const room = 32
-	if len(m.Encode()) > MaxManifestBytes-room {
-		return nil, &FileError{Key: "params", Message: fmt.Sprintf("the lists are over the limit of %d MiB when stored", MaxManifestBytes>>20)}
-	}
-	return m, nil
+	return p.finish()
 }
 
-func (m *Manifest) readKey(v *value, k *kernels.Kernel) (err error) {
-	switch v.name {
+func (p *parser) readKey(v *value) (err error) {
+	switch m := p.m; v.name {
 	case "name":
 		m.Name, err = readText(v, func(s string) error { return checkName(s, maxName) })
 	case "description":
 		m.Description, err = readText(v, checkDescription)
-	case "block_size":
-		m.BlockSize, err = v.asCount(MaxBlockSize(k))
-	case "params":
-		m.Params, err = readParams(v, k)
 	case "verify":
-		if err = verifyKeys.check(v); err == nil && v.child("quorum") != nil {
-			var quorum uint64
-			quorum, err = v.child("quorum").asCount(maxQuorum)
-			m.Quorum = int(quorum)
+		err = p.readVerify(v)
+	case "limits":
+		err = p.readLimits(v)
+	case "kernel":
+		err = p.readModule(v)
+	case "params":
+		m.Params, err = p.readParams(v)
+	case "command":
+		err = p.shipArguments(v)
+	case "files":
+		err = p.shipFiles(v)
+	case "folder":
+		m.Table, err = p.readFolder(v)
+	case "table":
+		m.Table, err = p.readTable(v)
+	case "search":
+		m.Search, err = readSearch(v, m, p.declared())
+	case "block_size":
+		most := m.MaxBlockSize()
+		if m.Program == nil {
+			most = min(most, MaxBlockSize(p.kernel))
 		}
+		m.BlockSize, err = v.asCount(most)
 	}
 	return err
+}
+
+// declared returns the kernel's parameters, or nil if it takes any.
+func (p *parser) declared() []kernels.Param {
+	if p.kernel.AnyNumbers {
+		return nil
+	}
+	return append([]kernels.Param{}, p.kernel.Params...)
+}
+
+func (p *parser) finish() (err error) {
+	m := p.m
+	if err := checkGiven(p.root.child("params"), p.kernel, m); err != nil {
+		return err
+	}
+	if v := p.root.child("reduce"); v != nil {
+		if m.Reduce, err = readReduce(v, m); err != nil {
+			return err
+		}
+	}
+	// The node has yet to add a time and a block size, and for a program what its trial saw.
+	room := 32
+	if m.Program != nil {
+		room += 128 + kernels.MaxColumns*(kernels.MaxName+2)
+	}
+	if len(m.Encode()) > MaxManifestBytes-room {
+		return &FileError{Key: "params", Message: fmt.Sprintf("the lists are over the limit of %d MiB when stored", MaxManifestBytes>>20)}
+	}
+	return nil
+}
+
+func (p *parser) readVerify(table *value) error {
+	if err := verifyKeys.check(table); err != nil {
+		return err
+	}
+	if v := table.child("quorum"); v != nil {
+		quorum, err := v.asCount(maxQuorum)
+		if err != nil {
+			return err
+		}
+		p.m.Quorum = int(quorum)
+	}
+	if v := table.child("digits"); v != nil {
+		if err := p.needProgram(v); err != nil {
+			return err
+		}
+		digits, err := v.asCount(maxDigits)
+		p.m.Program.Run.Digits = int(digits)
+		return err
+	}
+	return nil
+}
+
+func (p *parser) needProgram(v *value) error {
+	if p.m.Program == nil {
+		return v.errorf("is only for a WebAssembly kernel or a command, and %s is built in", p.kernel.Name)
+	}
+	return nil
+}
+
+func (p *parser) warn(format string, args ...any) {
+	if p.Warn != nil {
+		p.Warn(fmt.Sprintf(format, args...))
+	}
 }
 
 func readText(v *value, check func(string) error) (string, error) {
@@ -100,64 +216,4 @@ func readText(v *value, check func(string) error) (string, error) {
 		return "", v.errorf("%v", err)
 	}
 	return s, nil
-}
-
-func (k keys) check(table *value) error {
-	if err := table.spell(slices.Concat(k.known, k.unsupported)); err != nil {
-		return err
-	}
-	for _, v := range table.children {
-		if slices.Contains(k.unsupported, v.name) {
-			return v.errorf("is not supported by this release of Covey")
-		}
-		if !slices.Contains(k.known, v.name) {
-			if err := misplaced(v); err != nil {
-				return err
-			}
-			hint := Advice(v.name, k.known)
-			if table.parent == nil && Suggest(v.name, k.known) == "" {
-				hint += "; parameters go under [params]"
-			}
-			return v.errorf("is an unknown key%s", hint)
-		}
-	}
-	return nil
-}
-
-// misplaced explains a key that belongs in another table.
-func misplaced(v *value) error {
-	switch strings.ToLower(v.name) {
-	case "name", "description", "kernel", "block_size":
-		return v.errorf("belongs at the top of the file, above the first [table]")
-	case "quorum":
-		return v.errorf("belongs under [verify]")
-	}
-	return nil
-}
-
-func readKernel(root *value, available []*kernels.Kernel) (*kernels.Kernel, error) {
-	names := make([]string, len(available))
-	for i, k := range available {
-		names[i] = k.Name
-	}
-	v := root.child("kernel")
-	if v == nil {
-		for _, table := range root.children {
-			if lost := table.child("kernel"); lost != nil {
-				return nil, misplaced(lost)
-			}
-		}
-		return nil, &FileError{Key: "kernel", Message: `the key "kernel" is missing` + Advice("", names)}
-	}
-	name, err := v.asText()
-	if err != nil {
-		return nil, err
-	}
-	if i := slices.Index(names, spelled(name, names)); i >= 0 {
-		return available[i], nil
-	}
-	if strings.HasSuffix(strings.ToLower(name), ".wasm") {
-		return nil, v.errorf("is %s, but WebAssembly kernels are not supported by this release of Covey", quote(name))
-	}
-	return nil, v.errorf("is %s, which is an unknown kernel%s", quote(name), Advice(name, names))
 }

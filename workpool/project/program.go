@@ -1,6 +1,13 @@
 package project
 
 import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
 	"github.com/covey-mesh/covey/kernels"
 	"github.com/covey-mesh/covey/ledger/record"
 )
@@ -34,4 +41,63 @@ type Known struct {
 	Output record.ID `cbor:"2,keyasint"`
 }
 
-func (p *Program) check() error { return nil }
+const (
+	maxSharedFiles  = 10_000
+	maxModuleBytes  = 256 << 20
+	maxArguments    = 256
+	maxArgumentSize = 64 << 10
+	maxDigits       = 17
+)
+
+func (p *Program) check(m *Manifest) error {
+	switch {
+	case p == nil:
+		return nil
+	case (p.Module == nil) == (len(p.Run.Command) == 0):
+		return errors.New("its program is not either a module or a command")
+	case p.Module != nil && (!p.Module.Sound() || p.Module.Size > maxModuleBytes):
+		return fmt.Errorf("its module is over %d MiB", maxModuleBytes>>20)
+	case p.Run.Digits < 0 || p.Run.Digits > maxDigits:
+		return fmt.Errorf("its digits are not from 1 to %d", maxDigits)
+	case len(p.Files) > maxSharedFiles:
+		return fmt.Errorf("it ships over %d files", maxSharedFiles)
+	case p.Known != nil && m.Search == nil && p.Known.Task >= m.Tasks():
+		return errors.New("its known answer is not for one of its tasks")
+	case len(p.Order) > kernels.MaxColumns || slices.ContainsFunc(p.Order, func(name string) bool { return !kernels.ValidName(name) }):
+		return errors.New("its order of outputs does not hold their names")
+	}
+	if p.Module == nil {
+		if err := checkCommand(p.Run.Command); err != nil {
+			return fmt.Errorf("its command %w", err)
+		}
+	}
+	return cmp.Or(checkLimits(&p.Run.Limits, p.Module != nil), checkFiles(p.Files))
+}
+
+func checkCommand(command []string) error {
+	if len(command) == 0 || strings.TrimSpace(command[0]) == "" {
+		return errors.New("names no program")
+	}
+	if len(command) > maxArguments {
+		return fmt.Errorf("is over the limit of %d arguments", maxArguments)
+	}
+	for _, argument := range command {
+		if len(argument) > maxArgumentSize || strings.Contains(argument, "\x00") || !utf8.ValidString(argument) {
+			return fmt.Errorf("has an argument that is not text of at most %d KiB", maxArgumentSize>>10)
+		}
+	}
+	return checkText(command[0], maxUploadPath)
+}
+
+func checkFiles(files []File) error {
+	taken := make(workingFolder, len(files))
+	for _, f := range files {
+		if err := taken.add(f.Name); err != nil {
+			return fmt.Errorf("its file %s %w", quote(f.Name), err)
+		}
+		if !f.Blob.Sound() {
+			return fmt.Errorf("its file %s has no possible size", quote(f.Name))
+		}
+	}
+	return nil
+}

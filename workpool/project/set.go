@@ -27,6 +27,11 @@ func applySets(root *value, sets []string, available []*kernels.Kernel) error {
 		}
 		v := root
 		for _, name := range path {
+			if v.parent == root && strings.EqualFold(v.name, "table") && v.kind == unstable.String {
+				file := *v // table = "x" is short for table.file = "x"
+				file.parent, file.name = v, "file"
+				*v = value{parent: root, name: v.name, line: v.line, kind: unstable.Table, children: []*value{&file}}
+			}
 			v = v.open(name)
 			if err := checkDepth(v); err != nil {
 				return err
@@ -36,8 +41,9 @@ func applySets(root *value, sets []string, available []*kernels.Kernel) error {
 		if err := readSetValue(v); err != nil {
 			return err
 		}
-		// A range takes a count or a step, so setting one drops the other.
-		if other := map[string]string{"count": "step", "step": "count"}[v.name]; other != "" && len(path) == 3 {
+		// A range takes a count or a step, and a project a kernel or a command, so setting one drops the other.
+		rivals := map[int]map[string]string{1: {"kernel": "command", "command": "kernel"}, 3: {"count": "step", "step": "count"}}
+		if other := rivals[len(path)][strings.ToLower(v.name)]; other != "" {
 			v.parent.children = slices.DeleteFunc(v.parent.children, func(c *value) bool { return strings.EqualFold(c.name, other) })
 		}
 	}
@@ -60,6 +66,9 @@ func (v *value) find(name string) *value {
 	return v.child(spelled(name, v.names()))
 }
 
+// firstKeys go before a parameter of the same name.
+var firstKeys = []string{"name", "description", "kernel", "block_size", "params", "verify"}
+
 // resolve returns the full path of a key that may leave out "params." or "verify.".
 func resolve(root *value, key string, available []*kernels.Kernel) ([]string, error) {
 	path := strings.SplitN(key, ".", maxDepth+1)
@@ -71,27 +80,42 @@ func resolve(root *value, key string, available []*kernels.Kernel) ([]string, er
 	if params := root.find("params"); params != nil {
 		given = params.names()
 	}
+	// A built-in kernel has no use for the keys of programs, so its parameters may have their names.
+	k, _ := findKernel(root.find("kernel"), available)
+	top, verify := topKeys.known, verifyKeys.known
+	if k != nil {
+		top = slices.DeleteFunc(slices.Clone(top), func(key string) bool { return key == "folder" })
+		verify = []string{"quorum"}
+	}
 	switch {
-	case slices.Contains(given, key) && !slices.Contains(topKeys.known, key):
+	case slices.Contains(given, key) && !slices.Contains(firstKeys, key):
 		return []string{"params", key}, nil
-	case among(topKeys.known):
+	case among(firstKeys):
 		return path, nil
-	case among(given):
+	case among(given) && (len(path) == 1 || root.find(path[0]) == nil), k != nil && among(paramNames(k)):
 		return slices.Insert(path, 0, "params"), nil
-	case among(topKeys.unsupported):
+	case among(top, topKeys.unsupported):
 		return path, nil
-	case among(verifyKeys.known, verifyKeys.unsupported):
+	case among(verify, verifyKeys.unsupported):
 		return slices.Insert(path, 0, "verify"), nil
+	case among([]string{"keep_going"}):
+		return slices.Insert(path, 0, "limits"), nil
+	case k == nil && among(limitKeys.known):
+		return nil, &FileError{Key: key, Message: fmt.Sprintf("--set %s could be a limit or a parameter; write %s or %s", quote(key), quote("limits."+key), quote("params."+key))}
 	}
 	// A kernel that takes any name would take a misspelt one as a new parameter.
-	if k, err := readKernel(root, available); err == nil && !among(paramNames(k)) {
-		if likely := Suggest(path[0], slices.Concat(given, paramNames(k), topKeys.known, verifyKeys.known)); likely != "" {
-			message := fmt.Sprintf("--set %s is an unknown key; did you mean %q?", quote(key), likely)
-			if k.AnyNumbers {
-				message += fmt.Sprintf(" (%s adds a parameter)", quote("params."+key))
-			}
-			return nil, &FileError{Key: key, Message: message}
+	known := slices.Concat(given, firstKeys, verify)
+	if k != nil {
+		known = append(known, paramNames(k)...)
+	} else {
+		known = append(known, top...)
+	}
+	if likely := Suggest(path[0], known); likely != "" {
+		message := fmt.Sprintf("--set %s is an unknown key; did you mean %q?", quote(key), likely)
+		if k == nil || k.AnyNumbers {
+			message += fmt.Sprintf(" (%s adds a parameter)", quote("params."+key))
 		}
+		return nil, &FileError{Key: key, Message: message}
 	}
 	return slices.Insert(path, 0, "params"), nil
 }

@@ -109,9 +109,22 @@ func spelled(word string, known []string) string {
 	return word
 }
 
+// items returns a list's items, or a single value as a list of one.
+func (v *value) items() []*value {
+	if v.kind == unstable.Array {
+		return v.children
+	}
+	return []*value{v}
+}
+
+// dates are the kinds that a parameter takes as text, just as they were written.
+var dates = []unstable.Kind{unstable.LocalDate, unstable.LocalTime, unstable.LocalDateTime, unstable.DateTime}
+
 func (v *value) asText() (string, error) {
 	switch {
 	case v.kind == unstable.String:
+		return v.text, nil
+	case slices.Contains(dates, v.kind) && v.parent != nil && v.parent.name == "params":
 		return v.text, nil
 	case v.bare != "":
 		return v.bare, nil
@@ -151,8 +164,8 @@ func (v *value) asFloat() (float64, error) {
 
 func (v *value) asInt() (int64, error) {
 	const (
-		wanted    = "a whole number"
-		maxDigits = 100
+		wanted  = "a whole number"
+		longest = 100
 	)
 	var n *big.Rat
 	switch v.kind {
@@ -166,7 +179,7 @@ func (v *value) asInt() (int64, error) {
 			return 0, err
 		}
 		// The literal is read again, since a float drops the digits past 2^53.
-		if len(v.text) <= maxDigits {
+		if len(v.text) <= longest {
 			n, _ = new(big.Rat).SetString(strings.ReplaceAll(v.text, "_", ""))
 		}
 		if n == nil || !n.IsInt() {
