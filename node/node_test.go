@@ -71,7 +71,7 @@ func TestNodeStaysOutOfAManifestThatDoesNotFitItsKernel(t *testing.T) {
 		"parameters":       func(m *project.Manifest) { m.Params[0].Type = kernels.Text },
 		"outputs":          func(m *project.Manifest) { m.Outputs = nil },
 	} {
-		m, err := project.Parse([]byte("kernel='spin'\nblock_size=1\nparams.rounds=1"), nil, Kernels())
+		m, err := project.Parse([]byte("kernel='spin'\nblock_size=1\nparams.rounds=1"), nil, project.Env{Kernels: Kernels()})
 		if err != nil {
 			t.Fatal(err)
 		}

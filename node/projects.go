@@ -29,7 +29,7 @@ type Outcome struct {
 
 // Publish starts the project that a project file describes, with sets as in --set.
 func (n *Node) Publish(ctx context.Context, file []byte, sets []string) (Outcome, error) {
-	m, err := project.Parse(file, sets, Kernels())
+	m, err := project.Parse(file, sets, project.Env{Kernels: Kernels()})
 	if err != nil {
 		return Outcome{}, err
 	}

@@ -49,7 +49,7 @@ func newStage(t *testing.T, me string, cores, quorum int) *stage {
 		T: t, founder: record.Found(record.Secret{1}, record.Secret{2}), tickets: map[string]*record.Ticket{},
 		records: map[record.ID]*record.Record{}, held: map[record.ID]record.Outputs{},
 	}
-	m, err := project.Parse(fmt.Appendf(nil, "kernel='k'\nblock_size=1\nparams.i={from=1,to=4}\nverify.quorum=%d", quorum), nil, []*kernels.Kernel{kernel})
+	m, err := project.Parse(fmt.Appendf(nil, "kernel='k'\nblock_size=1\nparams.i={from=1,to=4}\nverify.quorum=%d", quorum), nil, project.Env{Kernels: []*kernels.Kernel{kernel}})
 	if err != nil {
 		t.Fatal(err)
 	}

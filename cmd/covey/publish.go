@@ -65,7 +65,7 @@ func readProject(path string, sets []string) (file []byte, m *project.Manifest, 
 	if err != nil {
 		return nil, nil, misuse("cannot read project file %s: %w", path, withoutPath(err))
 	}
-	if m, err = project.Parse(file, sets, builtin.All()); err != nil {
+	if m, err = project.Parse(file, sets, project.Env{Kernels: builtin.All()}); err != nil {
 		return nil, nil, usageError{fmt.Errorf("%s: %w", path, err)}
 	}
 	return file, m, nil

@@ -48,7 +48,7 @@ func (s scene) ticket(founder *device) *record.Ticket {
 
 func (s scene) manifest(text string) *project.Manifest {
 	s.Helper()
-	m, err := project.Parse([]byte(text), nil, builtin.All())
+	m, err := project.Parse([]byte(text), nil, project.Env{Kernels: builtin.All()})
 	check(s, err)
 	return m
 }

@@ -32,7 +32,7 @@ var star = &kernels.Kernel{
 	},
 }
 
-var available = []*kernels.Kernel{star, sum.Kernel}
+var available = Env{Kernels: []*kernels.Kernel{star, sum.Kernel}}
 
 const (
 	survey = `name = "Survey"
@@ -153,9 +153,9 @@ func TestMistakes(t *testing.T) {
 		{`kernel = sum`, 1, `straight quotes`},
 		{`kernel = “sum”`, 1, `straight quotes`},
 		{`kernel = 3`, 1, `"kernel" must be text in quotes, not 3`},
-		{`kernel = "a.wasm"`, 1, `WebAssembly kernels are not supported`},
-		{`command = ["python3"]`, 1, `"command" is not supported`},
-		{sumFile + "[reduce]", 3, `"reduce" is not supported`},
+		{`kernel = "a.wasm"`, 1, `did not come with the project file`},
+		{`command = "python3 x.py"`, 1, `write command = ["python3", "x.py"]`},
+		{sumFile + "[render]", 3, `"render" is not supported`},
 		{sumFile + "[verify]\naudit = 0.1", 4, `"verify.audit" is not supported`},
 		{sumFile + "[verify]\nqourum = 1", 4, `did you mean "quorum"?`},
 		{sumFile + "[verify]\nquorum = 0", 4, `"verify.quorum" must be from 1 to 16, not 0`},
@@ -238,7 +238,7 @@ func TestSetMistakes(t *testing.T) {
 		"blocksize=3":    `did you mean "block_size"?`,
 		"block_size=0":   `--set "block_size" must be from 1 to`,
 		"verify.crowd=1": `not supported`,
-		"table=a.csv":    `not supported`,
+		"table=a.csv":    `did not come`,
 	} {
 		wantMistake(t, sumFile+"speed = 1", []string{set}, 0, want)
 	}

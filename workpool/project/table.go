@@ -1,6 +1,8 @@
 package project
 
 import (
+	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"slices"
@@ -120,6 +122,8 @@ func (t *Table) unpack(data []byte, rows uint64) (p part, err error) {
 		for i, f := range p.files {
 			p.rows.Columns[0].Texts[i] = f.Name
 		}
+	} else if shape := binary.AppendUvarint(binary.AppendUvarint(nil, rows), uint64(len(t.Fields))); !bytes.HasPrefix(data, shape) {
+		return p, errBadPart // before a lie can take up memory
 	} else if p.rows, err = kernels.Unpack(data); err != nil {
 		return p, errBadPart
 	}

@@ -100,7 +100,7 @@ func Run(s Scenario) (Result, error) {
 	w := &world{Scenario: s, rng: rand.New(rand.NewPCG(s.Seed, 1))}
 	file := fmt.Sprintf("kernel = \"sim\"\nblock_size = 1\nparams.i = { from = 1, to = %d }\nverify.quorum = %d", s.Blocks, s.Quorum)
 	var err error
-	if w.manifest, err = project.Parse([]byte(file), nil, []*kernels.Kernel{kernel}); err != nil {
+	if w.manifest, err = project.Parse([]byte(file), nil, project.Env{Kernels: []*kernels.Kernel{kernel}}); err != nil {
 		return Result{}, err
 	}
 	if err := w.start(); err != nil {

@@ -28,7 +28,7 @@ func manifest(t testing.TB, params string, outputs []kernels.Field) *project.Man
 	t.Helper()
 	k := &kernels.Kernel{Name: "k", AnyNumbers: true, Outputs: outputs,
 		Params: []kernels.Param{{Field: field("label", kernels.Text)}, {Field: field("flag", kernels.Bool)}}}
-	m, err := project.Parse([]byte("kernel='k'\n[params]\n"+params), nil, []*kernels.Kernel{k})
+	m, err := project.Parse([]byte("kernel='k'\n[params]\n"+params), nil, project.Env{Kernels: []*kernels.Kernel{k}})
 	if err != nil {
 		t.Fatal(err)
 	}
