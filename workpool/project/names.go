@@ -11,13 +11,13 @@ import (
 	"github.com/covey-mesh/covey/kernels"
 )
 
-// A path in a working folder has at most maxPath bytes, in maxLevels names.
-const maxPath, maxLevels = 400, 32
+// A path in a working folder has at most maxPath bytes, in maxPathDepth names.
+const maxPath, maxPathDepth = 400, 32
 
 // checkPath admits only relative paths that every system can create.
 func checkPath(p string) error {
-	if len(p) > maxPath || strings.Count(p, "/") >= maxLevels {
-		return fmt.Errorf("is over the limit of %d bytes or %d levels", maxPath, maxLevels)
+	if len(p) > maxPath || strings.Count(p, "/") >= maxPathDepth {
+		return fmt.Errorf("is over the limit of %d bytes or %d levels", maxPath, maxPathDepth)
 	}
 	for name := range strings.SplitSeq(p, "/") {
 		if !kernels.ValidFileName(name) {

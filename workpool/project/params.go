@@ -54,7 +54,7 @@ func (p *parser) readParams(table *value) ([]Axis, error) {
 
 func (p *parser) readAxis(v *value) (a Axis, err error) {
 	a.Name = v.name
-	if a.Type, err = p.paramType(v); err != nil {
+	if a.Type, err = paramType(v, p.kernel, p.m.Program != nil); err != nil {
 		return a, err
 	}
 	if v.kind == unstable.Table {
@@ -65,8 +65,7 @@ func (p *parser) readAxis(v *value) (a Axis, err error) {
 	return a, err
 }
 
-func (p *parser) paramType(v *value) (kernels.Type, error) {
-	k := p.kernel
+func paramType(v *value, k *kernels.Kernel, program bool) (kernels.Type, error) {
 	names := paramNames(k)
 	if i := slices.Index(names, v.name); i >= 0 {
 		return k.Params[i].Type, nil
@@ -75,7 +74,7 @@ func (p *parser) paramType(v *value) (kernels.Type, error) {
 	isText := first(v).kind == unstable.String
 	isKey := slices.Contains([]string{"block_size", "quorum"}, strings.ToLower(v.name)) ||
 		slices.Contains([]string{"command", "files", "table", "folder"}, strings.ToLower(v.name)) && isText ||
-		slices.Contains([]string{"name", "description", "kernel"}, strings.ToLower(v.name)) && p.m.Program == nil ||
+		slices.Contains([]string{"name", "description", "kernel"}, strings.ToLower(v.name)) && !program ||
 		strings.EqualFold(v.name, "keep_going") && v.kind == unstable.Bool
 	if isKey {
 		return "", misplaced(v)
@@ -89,7 +88,7 @@ func (p *parser) paramType(v *value) (kernels.Type, error) {
 	if err := checkName(v.name, maxColumnName); err != nil {
 		return "", v.errorf("cannot name a parameter: it %v", err)
 	}
-	if p.m.Program == nil {
+	if !program {
 		return anyNumber, nil
 	}
 	// A --set needs no quotes around text, so a mistyped number would pass for it.

@@ -22,7 +22,7 @@ func readVaried(search *value, m *Manifest, declared []kernels.Param) ([]Varied,
 	}
 	return readEach(table.children, func(v *value) (p Varied, err error) {
 		p.Name = v.name
-		p.Type, err = paramType(v, k)
+		p.Type, err = paramType(v, k, m.Program != nil)
 		switch {
 		case err != nil && slices.Contains(searchKeys.known, v.name):
 			return p, v.errorf("belongs under [search], above [search.params]")

@@ -98,7 +98,7 @@ func (p *parser) find(v *value) ([]source, error) {
 		root = at
 	}
 	// A name with brackets may be just that.
-	found, err := p.list(v, at, maxLevels)
+	found, err := p.list(v, at, maxPathDepth)
 	if len(found) == 0 && strings.ContainsAny(at, "*?[{") {
 		var pattern string
 		root, pattern = doublestar.SplitPattern(at)
@@ -133,7 +133,7 @@ func (p *parser) glob(v *value, root, pattern string) ([]Entry, error) {
 	}
 	depth := strings.Count(pattern, "/") + 1
 	if strings.Contains(pattern, "**") {
-		depth = maxLevels
+		depth = maxPathDepth
 	}
 	found, err := p.list(v, root, depth)
 	return slices.DeleteFunc(found, func(e Entry) bool { return !doublestar.MatchUnvalidated(pattern, below(root, e.Path)) }), err

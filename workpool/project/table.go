@@ -65,8 +65,6 @@ func (t *Table) check(m *Manifest) error {
 		return fmt.Errorf("its table does not have from 1 to %d columns", sheet.MaxColumns)
 	case t.Folder && (m.Program == nil || !slices.Equal(t.Fields, []kernels.Field{fileField})):
 		return errors.New("its folder is not one of files for a program")
-	case m.Search != nil:
-		return errors.New("it has both a table and a search")
 	case t.Widest < valueBytes || t.Widest > maxRowBytes:
 		return errors.New("its table's rows have no possible size")
 	}
