@@ -2,6 +2,7 @@ package blobs
 
 import (
 	"context"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -17,6 +18,7 @@ const (
 	// slow link may be this node's own.
 	trickleRate                 = 16 << 10
 	shortestTrial, longestTrial = time.Second, 16 * time.Second
+	staleRates                  = 30 * time.Second
 	// failed is the rate of a member that the transfer will not ask again.
 	failed = -1
 
@@ -27,7 +29,8 @@ const (
 
 // watch times a pull. While that is slow, it looks for a member that may be
 // twice as fast. It returns one, or nil when ctx ends.
-func (t *transfer) watch(ctx context.Context, member mesh.Member) *mesh.Member {
+func (t *transfer) watch(ctx context.Context, member mesh.Member, resumable bool) *mesh.Member {
+	began := time.Now()
 	for before, since := int64(0), time.Now(); pause(ctx, t.trial); {
 		total := t.received.Load()
 		rate := float64(total-before) / time.Since(since).Seconds()
@@ -37,6 +40,10 @@ func (t *transfer) watch(ctx context.Context, member mesh.Member) *mesh.Member {
 		}
 		if rate > trickleRate {
 			t.trial = min(2*t.trial, longestTrial)
+		}
+		if resumable && time.Since(began) > staleRates {
+			// A good member may have had a bad moment.
+			maps.DeleteFunc(t.rates, func(node record.Key, rate float64) bool { return node != member.Node && rate != failed })
 		}
 		if better := t.find(ctx, *t.current.Load(), 2*rate+1); better != nil {
 			return better

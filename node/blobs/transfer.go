@@ -90,9 +90,9 @@ func (t *transfer) try(ctx context.Context, member mesh.Member, guessed bool) (b
 	first, start := t.wanted[0], time.Now()
 	t.received.Store(0)
 	t.current.Store(&first)
-	watched := make(chan *mesh.Member)
+	watched, resumable := make(chan *mesh.Member), !t.distrust
 	go func() {
-		better := t.watch(ctx, member)
+		better := t.watch(ctx, member, resumable)
 		cancel()
 		watched <- better
 	}()

@@ -1,0 +1,107 @@
+package checkpoints
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/covey-mesh/covey/ledger/record"
+	"github.com/covey-mesh/covey/mesh"
+)
+
+const (
+	// Open waits askTimeout for answers, or lateWait for a member that was late last time.
+	askTimeout, lateWait = time.Second, 20 * time.Millisecond
+	mostLate             = 256
+	// fetchPatience passes over a member that sends less than 16 KiB in that time.
+	fetchPatience = 2 * time.Second
+	// mostFetches bounds the members that one Open tries to fetch from.
+	mostFetches = 4
+)
+
+// claim is what a member says that it has.
+type claim struct {
+	member mesh.Member
+	at     extent
+}
+
+// fetchBetter reports whether it got any chain from members that are further on than the disk.
+func (c *Chain) fetchBetter(ctx context.Context) (fetched bool) {
+	claims := c.s.askAll(ctx, c.in, c.s.members(c.sharing))
+	slices.SortFunc(claims, func(a, b claim) int { return cmp.Compare(b.at.Progress, a.at.Progress) })
+	for _, claim := range claims[:min(len(claims), mostFetches)] {
+		if f, at := c.s.best(c.in.Key, c.in.Circle); f != nil && at.Progress >= claim.at.Progress {
+			break
+		}
+		// Even one that breaks off may leave some frames.
+		fetched = true
+		c.fetch(ctx, claim.member)
+	}
+	return fetched
+}
+
+func (c *Chain) fetch(ctx context.Context, m mesh.Member) error {
+	stream, err := c.s.mesh.Call(ctx, m, protocol, c.in.request(fetch))
+	if err != nil {
+		return err
+	}
+	defer stream.HangUp()
+	stream.Patience = fetchPatience
+	var at extent
+	if err := stream.Receive(&at); err != nil {
+		return err
+	}
+	if at.Bytes > min(c.sharing.most, c.s.ledger.Room()/2) {
+		return errors.New("the chain is too large")
+	}
+	w, err := c.s.create(c.in)
+	if err != nil {
+		return err
+	}
+	defer w.close()
+	return w.copy(stream, at.Bytes)
+}
+
+// askAll returns the claims that come in time.
+func (s *Store) askAll(ctx context.Context, in slot, members []mesh.Member) (claims []claim) {
+	answers, prompt := make(chan claim, len(members)), map[record.Key]bool{}
+	for _, m := range members {
+		if !s.late.Contains(m.Node) {
+			prompt[m.Node] = true
+		}
+		go func() { answers <- claim{m, s.ask(in, m)} }()
+	}
+	grace := time.After(lateWait)
+	for left := len(members); left > 0 && (len(prompt) > 0 || grace != nil); {
+		select {
+		case a := <-answers:
+			left--
+			if delete(prompt, a.member.Node); a.at.Frames > 0 {
+				claims = append(claims, a)
+			}
+		case <-grace:
+			grace = nil
+		case <-ctx.Done():
+			return nil
+		}
+	}
+	return claims
+}
+
+// ask takes its full time even if Open does not wait, to learn whether the member is still late.
+func (s *Store) ask(in slot, m mesh.Member) (at extent) {
+	ctx, cancel := context.WithTimeout(context.Background(), askTimeout)
+	defer cancel()
+	if stream, err := s.mesh.Call(ctx, m, protocol, in.request(ask)); err == nil {
+		stream.Receive(&at)
+		stream.HangUp()
+	}
+	if ctx.Err() != nil {
+		s.late.Add(m.Node, struct{}{})
+	} else {
+		s.late.Remove(m.Node)
+	}
+	return at
+}
