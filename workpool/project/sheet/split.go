@@ -58,7 +58,7 @@ func (s *splitter) next() error {
 // fill reads on, at least doubling what is at hand so that a long row is split only a few times.
 func (s *splitter) fill(rest []byte) error {
 	buffer := s.buffer[:cap(s.buffer)]
-	if size := max(256<<10, 2*len(rest)); len(buffer) < size {
+	if size := min(max(256<<10, 2*len(rest)), MaxRowBytes+1); len(buffer) < size {
 		buffer = make([]byte, size)
 	}
 	kept := copy(buffer, rest)
