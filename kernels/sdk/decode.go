@@ -19,7 +19,29 @@ func (l *line) word(i int) string {
 	return ""
 }
 
+// parseShort reads a decimal of up to 15 digits, much faster than strconv.
+// The digits and their power of ten are exact floats, so the quotient is rounded correctly.
+func parseShort(word string) (float64, bool) {
+	var digits, scale int64
+	sign, count := 1.0, 0
+	for i := range len(word) {
+		if c := word[i]; c-'0' <= 9 {
+			digits, scale, count = digits*10+int64(c-'0'), scale*10, count+1
+		} else if c == '.' && scale == 0 {
+			scale = 1
+		} else if c == '-' && i == 0 {
+			sign = -1
+		} else {
+			return 0, false
+		}
+	}
+	return sign * float64(digits) / float64(max(scale, 1)), count > 0 && count <= 15
+}
+
 func parseFloat(word string) (float64, bool) {
+	if f, ok := parseShort(word); ok {
+		return f, true
+	}
 	if word == "-nan" { // as C prints it
 		return math.NaN(), true
 	}
@@ -29,19 +51,17 @@ func parseFloat(word string) (float64, bool) {
 
 // parseInt also reads 3.0 and 1e6.
 func parseInt(word string) (int64, bool) {
-	if n, err := strconv.ParseInt(word, 10, 64); err == nil {
-		return n, true
-	}
-	if f, ok := parseFloat(word); ok && f == math.Trunc(f) && math.Abs(f) < exactInts {
+	if f, ok := parseFloat(word); ok && math.Abs(f) < exactInts && f == float64(int64(f)) {
 		return int64(f), true
 	}
-	return 0, false
+	n, err := strconv.ParseInt(word, 10, 64)
+	return n, err == nil
 }
 
 // decode sets dst, which is zero, to value i. An error's text continues the value's name.
 func (l *line) decode(i int, sh *shape, dst reflect.Value) error {
 	if sh.kind == reflect.Pointer {
-		if l.is(i, "null") {
+		if l.values[i].kind == 'n' {
 			return nil
 		}
 		dst.Set(reflect.New(dst.Type().Elem()))
@@ -78,8 +98,8 @@ func (l *line) decode(i int, sh *shape, dst reflect.Value) error {
 		}
 		wanted = "a whole number that fits " + dst.Kind().String()
 	case reflect.Bool:
-		if l.is(i, "true") || l.is(i, "false") {
-			dst.SetBool(l.is(i, "true"))
+		if word := l.word(i); word == "true" || word == "false" {
+			dst.SetBool(word == "true")
 			return nil
 		}
 		wanted = "true or false"
@@ -127,7 +147,7 @@ func (l *line) decodeList(list int, sh *shape, dst reflect.Value) error {
 func (l *line) decodeMap(object int, sh *shape, dst reflect.Value) error {
 	dst.Set(reflect.MakeMap(dst.Type()))
 	for i := l.values[object].first; i != 0; i = l.values[i].next {
-		if l.is(i, "null") {
+		if l.values[i].kind == 'n' {
 			continue
 		}
 		key, elem := reflect.New(dst.Type().Key()).Elem(), reflect.New(dst.Type().Elem()).Elem()
@@ -142,17 +162,15 @@ func (l *line) decodeMap(object int, sh *shape, dst reflect.Value) error {
 
 func (l *line) decodeStruct(object int, sh *shape, dst reflect.Value) error {
 	for n := range sh.fields {
-		f, i := &sh.fields[n], l.values[object].first
-		for i != 0 && (string(l.bytes(l.values[i].key)) != f.name || l.is(i, "null")) {
-			i = l.values[i].next
-		}
+		f := &sh.fields[n]
+		i := l.member(object, f.name)
 		if i == 0 && f.hasDefault {
 			// As a member, the default feeds the seed just as if it were given.
 			i = l.addText(f.name, f.fallback)
 			l.values[i].next, l.values[object].first = l.values[object].first, i
 		}
 		if i != 0 {
-			if err := l.decode(i, f.shape, dst.FieldByIndex(f.index)); err != nil {
+			if err := l.decode(i, f.shape, f.in(dst)); err != nil {
 				return memberError(object, f.name, err.Error())
 			}
 		} else if f.required() {
@@ -160,6 +178,21 @@ func (l *line) decodeStruct(object int, sh *shape, dst reflect.Value) error {
 		}
 	}
 	return nil
+}
+
+// member returns the index of the value that an object has under a name, unless that is null.
+//
+//go:noinline
+func (l *line) member(object int, name string) int {
+	for i := l.values[object].first; i != 0; {
+		v := &l.values[i]
+		// Comparing strings is a call, so most keys are ruled out first.
+		if v.key.to-v.key.from == len(name) && l.text[v.key.from] == name[0] && v.kind != 'n' && string(l.bytes(v.key)) == name {
+			return i
+		}
+		i = v.next
+	}
+	return 0
 }
 
 func memberError(object int, name, problem string) error {

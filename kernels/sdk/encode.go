@@ -44,7 +44,7 @@ func appendValue(b []byte, sh *shape, v reflect.Value, depth int) []byte {
 	b = append(b, '{')
 	for i := range sh.fields {
 		f := &sh.fields[i]
-		b = append(appendValue(append(b, f.key...), f.shape, v.FieldByIndex(f.index), depth+1), ',')
+		b = append(appendValue(append(b, f.key...), f.shape, f.in(v), depth+1), ',')
 	}
 	return closeWith(b, '}')
 }

@@ -24,7 +24,7 @@ const root = 1
 type span struct{ from, to int }
 
 type value struct {
-	// kind is '{', '[', '"', or 'w' for a bare word such as 1.5, NaN or true.
+	// kind is '{', '[', '"', 'n' for null, or 'w' for a bare word such as 1.5, NaN or true.
 	kind      byte
 	key, text span
 	// first is the first member or element, and next the one after this.
@@ -32,10 +32,6 @@ type value struct {
 }
 
 func (l *line) bytes(s span) []byte { return l.text[s.from:s.to] }
-
-func (l *line) is(i int, word string) bool {
-	return l.values[i].kind == 'w' && string(l.bytes(l.values[i].text)) == word
-}
 
 func (l *line) parse(text []byte) bool {
 	l.text, l.values = append(l.text[:0], text...), append(l.values[:0], value{})
@@ -97,20 +93,26 @@ func (l *line) parseValue(depth int) int {
 	case '"':
 		l.values[i].text, ok = l.parseString()
 	default:
-		to := l.at
-		for _, c := range l.text[l.at:l.end] {
-			if c <= ' ' || c == ',' || c == '}' || c == ']' {
-				break
-			}
-			to++
+		v, to := &l.values[i], wordEnd(l.text[:l.end], l.at)
+		if v.kind, v.text = 'w', (span{l.at, to}); string(l.text[l.at:to]) == "null" {
+			v.kind = 'n'
 		}
-		l.values[i].kind, l.values[i].text = 'w', span{l.at, to}
 		ok, l.at = to > l.at, to
 	}
 	if !ok {
 		return 0
 	}
 	return i
+}
+
+// In WebAssembly a loop runs faster in a small function.
+//
+//go:noinline
+func wordEnd(text []byte, at int) int {
+	for at < len(text) && text[at] > ' ' && text[at] != ',' && text[at] != '}' && text[at] != ']' {
+		at++
+	}
+	return at
 }
 
 func (l *line) parseMembers(parent int, open byte, depth int) bool {

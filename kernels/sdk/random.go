@@ -52,6 +52,8 @@ func (l *line) hash(i int) uint64 {
 	switch v.kind {
 	case '"':
 		return hashText(l.bytes(v.text))
+	case 'n':
+		return hashWord("null")
 	case 'w':
 		return hashWord(l.word(i))
 	case '[':
@@ -60,7 +62,7 @@ func (l *line) hash(i int) uint64 {
 		}
 	case '{':
 		for i = v.first; i != 0; i = l.values[i].next {
-			if !l.is(i, "null") {
+			if l.values[i].kind != 'n' {
 				hash += mix(hashText(l.bytes(l.values[i].key)), l.hash(i))
 			}
 		}
@@ -69,20 +71,20 @@ func (l *line) hash(i int) uint64 {
 }
 
 func hashWord(word string) uint64 {
-	if n, err := strconv.ParseInt(word, 10, 64); err == nil {
-		return mix('i', uint64(n))
-	}
-	if n, err := strconv.ParseUint(word, 10, 64); err == nil {
-		return mix('i', n)
-	}
-	switch f, ok := parseFloat(word); {
+	f, ok := parseFloat(word)
+	switch {
 	case !ok:
 		return mix('w', uint64(word[0]))
 	case math.IsNaN(f):
 		return mix('w', 'N')
-	case f == math.Trunc(f) && math.Abs(f) < 1<<63:
-		return mix('i', uint64(int64(f)))
-	default:
-		return mix('f', math.Float64bits(f))
+	case math.Abs(f) >= exactInts:
+		// Neighbouring integers would be the same float.
+		if n, err := strconv.ParseInt(word, 10, 64); err == nil {
+			return mix('i', uint64(n))
+		}
 	}
+	if f == math.Trunc(f) && math.Abs(f) < 1<<63 {
+		return mix('i', uint64(int64(f)))
+	}
+	return mix('f', math.Float64bits(f))
 }

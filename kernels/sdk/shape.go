@@ -26,6 +26,14 @@ type field struct {
 	hasDefault bool
 }
 
+// in is FieldByIndex, but inlined.
+func (f *field) in(v reflect.Value) reflect.Value {
+	for _, i := range f.index {
+		v = v.Field(i)
+	}
+	return v
+}
+
 func (f *field) required() bool { return !f.hasDefault && f.shape.kind != reflect.Pointer }
 
 // shapes remembers the types seen, so that a type may refer to itself.
@@ -43,8 +51,8 @@ func topShape(t reflect.Type, input bool) (*shape, error) {
 	if sh.file || sh.kind != reflect.Struct && sh.kind != reflect.Map {
 		return nil, errors.New(t.String() + " must be a field of a struct, to give it a name")
 	}
-	if !input && sh.has("error") {
-		return nil, errors.New(t.String() + `: no output may be named "error"`)
+	if f := sh.field("error"); !input && f != nil && f.shape.kind != reflect.Float64 {
+		return nil, errors.New(t.String() + `: only a float may be named "error", since anything else fails the task`)
 	}
 	return sh, nil
 }
@@ -110,7 +118,7 @@ func (ss shapes) addFields(sh *shape, t reflect.Type, within []int) error {
 }
 
 func (ss shapes) addField(sh *shape, name string, sf reflect.StructField, index []int) (err error) {
-	if sh.has(name) {
+	if sh.field(name) != nil {
 		return errors.New("another field is also named " + name)
 	}
 	f := field{name: name, key: string(appendText(nil, name)) + ":", index: index, tag: sf.Tag}
@@ -128,13 +136,13 @@ func (ss shapes) addField(sh *shape, name string, sf reflect.StructField, index 
 	return nil
 }
 
-func (sh *shape) has(name string) bool {
+func (sh *shape) field(name string) *field {
 	for i := range sh.fields {
 		if sh.fields[i].name == name {
-			return true
+			return &sh.fields[i]
 		}
 	}
-	return false
+	return nil
 }
 
 // snakeCase makes peak_temperature of PeakTemperature, and rms_error of RMSError.
