@@ -57,6 +57,17 @@ func Run(t *testing.T, dir string, env []string, program string, args ...string)
 	return string(out)
 }
 
+// Need skips a test that lacks a program from a Debian package, or in CI fails it.
+func Need(t *testing.T, program, pkg string) {
+	t.Helper()
+	if _, err := exec.LookPath(program); err != nil {
+		if os.Getenv("CI") != "" {
+			t.Fatalf("CI needs %s, from the package %s", program, pkg)
+		}
+		t.Skipf("needs %s, from the package %s", program, pkg)
+	}
+}
+
 // Emulated runs go test -short for an architecture under qemu.
 func Emulated(t *testing.T, dir, arch string, args ...string) string {
 	t.Helper()
@@ -64,11 +75,6 @@ func Emulated(t *testing.T, dir, arch string, args ...string) string {
 		t.Skipf("%s is native here", arch)
 	}
 	qemu := "qemu-" + map[string]string{"arm64": "aarch64", "arm": "arm"}[arch] + "-static"
-	if _, err := exec.LookPath(qemu); err != nil {
-		if os.Getenv("CI") != "" {
-			t.Fatalf("CI needs %s, from the package qemu-user-static", qemu)
-		}
-		t.Skipf("needs %s, from the package qemu-user-static", qemu)
-	}
+	Need(t, qemu, "qemu-user-static")
 	return Go(t, dir, []string{"GOOS=linux", "GOARCH=" + arch}, append([]string{"test", "-short", "-vet=off", "-exec", qemu}, args...)...)
 }
