@@ -181,8 +181,6 @@ func (l *line) decodeStruct(object int, sh *shape, dst reflect.Value) error {
 }
 
 // member returns the index of the value that an object has under a name, unless that is null.
-//
-//go:noinline
 func (l *line) member(object int, name string) int {
 	for i := l.values[object].first; i != 0; {
 		v := &l.values[i]

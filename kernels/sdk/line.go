@@ -105,9 +105,6 @@ func (l *line) parseValue(depth int) int {
 	return i
 }
 
-// In WebAssembly a loop runs faster in a small function.
-//
-//go:noinline
 func wordEnd(text []byte, at int) int {
 	for at < len(text) && text[at] > ' ' && text[at] != ',' && text[at] != '}' && text[at] != ']' {
 		at++

@@ -22,7 +22,6 @@ package sdk
 import (
 	"math/rand/v2"
 	"os"
-	"reflect"
 	"time"
 )
 
@@ -68,12 +67,7 @@ type File struct {
 // A parameter is required unless it is a pointer or has a default tag, and the
 // tags unit and doc describe it.
 func Run[In, Out any](kernel func(t *Task, in In) (Out, error), options ...Options) {
-	var in, noIn In
-	var out Out
-	s, err := newServer(reflect.ValueOf(&in).Elem(), reflect.ValueOf(&out).Elem(), func(t *Task) (err error) {
-		out, err = kernel(t, in)
-		return err
-	}, func() { in = noIn })
+	s, err := newServer(kernel)
 	check(err)
 	answers := stdout()
 	os.Stdout = os.Stderr

@@ -28,14 +28,20 @@ type server struct {
 	answer []byte
 }
 
-func newServer(in, out reflect.Value, kernel func(*Task) error, clearIn func()) (s *server, err error) {
-	s = &server{in: in, out: out, kernel: kernel, clearIn: clearIn}
+func newServer[In, Out any](kernel func(*Task, In) (Out, error)) (s *server, err error) {
+	var in, noIn In
+	var out Out
+	s = &server{in: reflect.ValueOf(&in).Elem(), out: reflect.ValueOf(&out).Elem(), clearIn: func() { in = noIn }}
+	s.kernel = func(t *Task) (err error) {
+		out, err = kernel(t, in)
+		return err
+	}
 	s.random.line = &s.line
 	s.task.Rand = rand.New(&s.random)
-	if s.inShape, err = topShape(in.Type(), true); err != nil {
+	if s.inShape, err = topShape(s.in.Type(), true); err != nil {
 		return nil, err
 	}
-	s.outShape, err = topShape(out.Type(), false)
+	s.outShape, err = topShape(s.out.Type(), false)
 	return s, err
 }
 

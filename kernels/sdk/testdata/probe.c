@@ -23,6 +23,7 @@ static void begin(covey *t) {
 
 static bool step(covey *t) {
     if (!strcmp(mode, "walk")) {
+        fputc('.', stderr);
         *state += covey_uniform(t);
         if (++done < n) return true;
         x = *state * (double)alive;
