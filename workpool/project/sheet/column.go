@@ -73,27 +73,35 @@ func (c *column) see(line int, cell []byte, decimal string) {
 		c.bools++
 		return
 	}
-	if d, ok := readDate(cell); ok {
-		switch c.dates++; {
-		case d.monthFirst == day{}:
-			c.dayOnly.see(line, cell)
-		case d.dayFirst == day{}:
-			c.monthOnly.see(line, cell)
-		case d.dayFirst != d.monthFirst:
-			c.anyDate.see(line, cell)
-		}
-	} else if isDressed(cell) {
+	// After one other word, dates no longer matter.
+	if (c.dates < c.words.count || !c.seeDate(line, cell)) && isDressed(cell) {
 		c.dressed.see(line, cell)
-		return
+	} else {
+		c.words.see(line, cell)
 	}
-	c.words.see(line, cell)
+}
+
+func (c *column) seeDate(line int, cell []byte) bool {
+	d, ok := readDate(cell)
+	if !ok {
+		return false
+	}
+	switch c.dates++; {
+	case d.monthFirst == day{}:
+		c.dayOnly.see(line, cell)
+	case d.dayFirst == day{}:
+		c.monthOnly.see(line, cell)
+	case d.dayFirst != d.monthFirst:
+		c.anyDate.see(line, cell)
+	}
+	return true
 }
 
 func (c *column) seeNumber(line int, cell []byte, decimal string) bool {
 	point, marked := readPlain(cell, '.')
 	comma := point
 	switch {
-	case point == whole || point == code:
+	case point == whole || point == code || isLetter(cell[0]) && len(cell) != len("nan") && len(cell) != len("infinity"):
 	case point == fraction && marked && (len(cell) < 5 || cell[len(cell)-4] != '.'):
 		comma = noNumber
 	default:

@@ -26,7 +26,13 @@ func makeDay(year, month, d int) day {
 }
 
 func (d day) append(dst []byte) []byte {
-	return time.Date(d.year, time.Month(d.month), d.day, 0, 0, 0, 0, time.UTC).AppendFormat(dst, time.DateOnly)
+	for i, pair := range [...]int{d.year / 100, d.year % 100, d.month, d.day} {
+		if i > 1 {
+			dst = append(dst, '-')
+		}
+		dst = append(dst, '0'+byte(pair/10), '0'+byte(pair%10))
+	}
+	return dst
 }
 
 // readDate reads three parts, of which one is a year in four digits.
@@ -80,7 +86,7 @@ func readDate(cell []byte) (d date, ok bool) {
 
 // readMonth reads an English name, whole or shortened, and returns its size too.
 func readMonth(text []byte) (month, size int) {
-	for size < len(text) && text[size]|0x20-'a' < 26 {
+	for size < len(text) && isLetter(text[size]) {
 		size++
 	}
 	for m := time.January; m <= time.December && size >= 3; m++ {

@@ -80,7 +80,7 @@ func readNumber(cell []byte, mark byte) number {
 	if unsigned := bytes.TrimLeft(cell, "+-"); len(cell)-len(unsigned) <= 1 && among(unsigned, "inf", "infinity") || among(cell, "nan") {
 		return number{endless, cell}
 	}
-	if cell[0]|0x20-'a' < 26 {
+	if isLetter(cell[0]) {
 		return number{}
 	}
 	text := make([]byte, 0, len(cell))
@@ -152,15 +152,21 @@ func (n number) int() (int64, bool) {
 
 // isDressed reports whether a cell is a number with a percent or currency sign, or an accountant's minus.
 func isDressed(cell []byte) bool {
+	if isLetter(cell[0]) {
+		return false
+	}
 	bare := bytes.TrimFunc(cell, func(r rune) bool {
 		return strings.ContainsRune("%()-", r) || unicode.IsSpace(r) || unicode.Is(unicode.Sc, r)
 	})
 	return len(bare) < len(cell) && (readNumber(bare, '.').form != noNumber || readNumber(bare, ',').form != noNumber)
 }
 
+func isLetter(c byte) bool { return c|0x20-'a' < 26 }
+
+// among ignores letter case.
 func among(cell []byte, words ...string) bool {
 	for _, word := range words {
-		if len(cell) == len(word) && strings.EqualFold(string(cell), word) {
+		if len(cell) == len(word) && cell[0]|0x20 == word[0]|0x20 && strings.EqualFold(string(cell), word) {
 			return true
 		}
 	}

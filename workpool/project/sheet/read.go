@@ -110,11 +110,11 @@ func (c *column) read(to *kernels.Column, cell []byte, mark byte, row int) (faul
 }
 
 func (c *column) text(cell []byte) (string, bool) {
-	if c.verbatim {
+	if c.verbatim || !c.isDate && norm.NFC.QuickSpan(cell) == len(cell) {
 		return string(cell), len(cell) > 0
 	}
 	if !c.isDate {
-		return norm.NFC.String(string(cell)), len(cell) > 0
+		return norm.NFC.String(string(cell)), true
 	}
 	d, ok := readDate(cell)
 	if !ok {
