@@ -132,7 +132,7 @@ func readNumbers(v *value) ([]float64, error) {
 
 func readEvolution(goal *value, dimensions int, outputs []kernels.Field) (e *Evolution, err error) {
 	v := goal.parent
-	e = &Evolution{Population: 20 + 10*dimensions, Tolerance: defaultTolerance}
+	e = &Evolution{Population: max(40, 30*dimensions), Tolerance: defaultTolerance}
 	switch goal.name {
 	case "minimize":
 		e.Minimize, err = readOutputName(goal, outputs)

@@ -39,10 +39,11 @@ func Plan(next *project.Map, builtin *kernels.Kernel, from record.ID, old result
 	case m.Tasks() > maxTasks:
 		return nil, fmt.Errorf("a project that keeps earlier results may have %d tasks, and this one has %d", maxTasks, m.Tasks())
 	}
-	p := &planner{next: next, old: old, put: put, keyer: newKeyer(before, m, builtin), budget: gatherBytes}
-	if p.keyer == nil {
-		return nil, nil
+	keyer, err := newKeyer(before, m, builtin)
+	if keyer == nil {
+		return nil, err
 	}
+	p := &planner{next: next, old: old, put: put, keyer: keyer, budget: gatherBytes}
 	return p.plan(from)
 }
 

@@ -10,16 +10,13 @@ import (
 	"github.com/covey-mesh/covey/workpool/project"
 )
 
-var (
+const (
 	// learning is the weight of one round's successes in the means of scale and crossover.
-	learning = 0.2
+	learning = 0.3
 	// One member in elite is among those that the others move toward.
 	elite = 10
 	// flatRounds in a row, with nothing to tell members apart, end a search.
-	flatRounds     = 10
-	scale0, cross0 = 0.5, 0.9
-	archiveOn      = true
-	part           = 2
+	flatRounds = 10
 )
 
 // member is a point, with each parameter's position from 0 to 1.
@@ -31,22 +28,21 @@ type member struct {
 }
 
 // evolution is adaptive differential evolution, after Zhang and Sanderson's JADE.
+// To save rounds, a trial competes with all members and not just with its own.
 type evolution struct {
 	*project.Evolution
 	fields []kernels.Field
 	bounds []bounds
 	random random
 	// members are in order of cost. Each has a trial in the current round.
-	members, trials []member
-	// archive holds members that were beaten, to keep the steps diverse.
-	archive          []member
+	members, trials  []member
 	scale, crossover float64
 	flat             int
 	best             *project.BestTask
 }
 
 func newEvolution(s *project.Search) *evolution {
-	e := &evolution{Evolution: s.Evolution, fields: s.Fields(), random: random{seed: uint64(s.Evolution.Seed)}, scale: scale0, crossover: cross0}
+	e := &evolution{Evolution: s.Evolution, fields: s.Fields(), random: random{seed: uint64(s.Evolution.Seed)}, scale: 0.5, crossover: 0.9}
 	for _, p := range s.Params {
 		e.bounds = append(e.bounds, newBounds(p))
 	}
@@ -104,31 +100,23 @@ func (e *evolution) next(r round, _ int) (*kernels.Table, string) {
 	return e.table(), ""
 }
 
-// compete lets each trial take its member's place, and learns from those that gained.
+// compete keeps the best of members and trials, and learns from the trials that beat their own member.
 func (e *evolution) compete(costs []float64) {
 	var wins, scales, squares, crossovers float64
-	for i, trial := range e.trials {
-		old := e.members[i]
-		if trial.cost = costs[i]; trial.cost > old.cost {
-			continue
-		}
-		e.members[i] = trial
-		if trial.cost == old.cost || math.IsInf(old.cost, 1) {
-			continue
-		}
-		wins, scales, squares, crossovers = wins+1, scales+trial.scale, squares+float64(trial.scale*trial.scale), crossovers+trial.crossover
-		if !archiveOn {
-		} else if len(e.archive) < e.Population {
-			e.archive = append(e.archive, old)
-		} else {
-			e.archive[e.random.below(e.Population)] = old
+	for i, cost := range costs {
+		trial := &e.trials[i]
+		if trial.cost = cost; cost < e.members[i].cost && !math.IsInf(e.members[i].cost, 1) {
+			wins, scales, squares, crossovers = wins+1, scales+trial.scale, squares+float64(trial.scale*trial.scale), crossovers+trial.crossover
 		}
 	}
 	if wins > 0 {
 		e.scale += float64(learning * (squares/scales - e.scale))
 		e.crossover += float64(learning * (crossovers/wins - e.crossover))
 	}
-	slices.SortStableFunc(e.members, func(a, b member) int { return cmp.Compare(a.cost, b.cost) })
+	// Trials win ties, so that members can cross a plateau.
+	all := slices.Concat(e.trials, e.members)
+	slices.SortStableFunc(all, func(a, b member) int { return cmp.Compare(a.cost, b.cost) })
+	copy(e.members, all)
 }
 
 // breed returns a trial for a member: a step toward one of the best, plus the difference of two others.
@@ -145,20 +133,14 @@ func (e *evolution) breed(i int) member {
 		a = r.below(e.Population)
 	}
 	for b == i || b == a {
-		b = r.below(e.Population + len(e.archive))
-	}
-	var other []float64
-	if b < e.Population {
-		other = e.members[b].at
-	} else {
-		other = e.archive[b-e.Population].at
+		b = r.below(e.Population)
 	}
 	always := r.below(len(own))
 	for d, x := range own {
 		if r.uniform() >= trial.crossover && d != always {
 			continue
 		}
-		v := x + float64(trial.scale*((leader[d]-x)+(e.members[a].at[d]-other[d])))
+		v := x + float64(trial.scale*((leader[d]-x)+(e.members[a].at[d]-e.members[b].at[d])))
 		if v < 0 || v > 1 {
 			v = (x + min(max(v, 0), 1)) / 2
 		}
@@ -168,29 +150,28 @@ func (e *evolution) breed(i int) member {
 }
 
 func (e *evolution) ended() string {
-	better := e.members[:e.Population/part]
-	least, middle := better[0].cost, better[len(better)-1].cost
-	if e.flat++; least != e.members[e.Population-1].cost {
+	least, most := e.members[0].cost, e.members[e.Population-1].cost
+	if e.flat++; least != most {
 		e.flat = 0
 	}
 	switch {
 	case len(e.Fit) > 0 && least <= e.Tolerance:
 		return "converged: the residual is within the tolerance"
-	case !math.IsInf(middle, 1) && e.gathered(better):
+	case !math.IsInf(most, 1) && e.gathered():
 		return "converged: the best points agree within the tolerance"
 	case e.flat < flatRounds:
 		return ""
 	case e.best == nil:
-		return "gave up: every task failed, or lacked a finite value of the right length"
+		return noValues
 	}
 	return "converged: other points are just as good"
 }
 
 // gathered reports whether the members agree on every parameter.
-func (e *evolution) gathered(members []member) bool {
+func (e *evolution) gathered() bool {
 	for d := range e.bounds {
 		low, high := 1.0, 0.0
-		for _, m := range members {
+		for _, m := range e.members {
 			low, high = min(low, m.at[d]), max(high, m.at[d])
 		}
 		b := &e.bounds[d]

@@ -22,6 +22,8 @@ type refinement struct {
 	// asked is the points of the current round, for the cells that are waiting.
 	asked   []point
 	waiting []cell
+	// full says that the round is too large to be used, so nothing more is to be added.
+	full bool
 	// boundary is the tasks that differ from a neighbour at level, the finest at which any do.
 	boundary map[int32]struct{}
 	level    int
@@ -55,6 +57,8 @@ func (r *refinement) next(last round, room int) (*kernels.Table, string) {
 		return next, ""
 	}
 	switch {
+	case !slices.ContainsFunc(r.values, func(v float64) bool { return !math.IsNaN(v) }):
+		return nil, noValues
 	case len(r.boundary) == 0:
 		return nil, "no neighbours in the first grid differ"
 	case r.level < r.levels:
@@ -81,7 +85,7 @@ func (r *refinement) differ(a, b int32) bool {
 
 // reach adds a cell to a list, unless it was reached before.
 func (r *refinement) reach(cells []cell, c cell) []cell {
-	if _, ok := r.reached[c]; ok {
+	if _, ok := r.reached[c]; ok || r.full {
 		return cells
 	}
 	r.reached[c] = struct{}{}
@@ -100,8 +104,9 @@ func (r *refinement) explore(cells []cell, room int) *kernels.Table {
 			task, asked := r.tasks[p]
 			if !asked {
 				task = unknown
-				if len(r.asked) <= room {
+				if !r.full {
 					r.tasks[p], r.asked = unknown, append(r.asked, p)
+					r.full = len(r.asked) > room
 				}
 			}
 			tasks[i] = task

@@ -12,6 +12,8 @@ import (
 	"github.com/covey-mesh/covey/workpool/project"
 )
 
+const noValues = "gave up: every task failed, or gave no usable value"
+
 // method is a way to search. Its tables hold only the varied parameters.
 type method interface {
 	// first returns the first round.
