@@ -63,7 +63,8 @@ func (d *desk) parse(file string, sets ...string) *Manifest {
 	spool := must(os.Create(filepath.Join(d.TempDir(), "spool")))
 	defer spool.Close()
 	upload, env := NewUpload(spool), d.Env
-	for _, e := range must(Paths([]byte(file), sets, d.Env)) {
+	_, paths, _ := Paths([]byte(file), sets, d.Env)
+	for _, e := range paths {
 		content := must(d.Files.Open(e.Path))
 		must(0, errors.Join(upload.Add(e.Path, e.Executable, content), content.Close()))
 	}
@@ -78,7 +79,7 @@ func (d *desk) parse(file string, sets ...string) *Manifest {
 func (d *desk) refuses(file, want string, sets ...string) {
 	d.Helper()
 	_, err := Parse([]byte(file), sets, d.Env)
-	_, dry := Paths([]byte(file), sets, d.Env)
+	_, _, dry := Paths([]byte(file), sets, d.Env)
 	if e, ok := errors.AsType[*FileError](err); !ok || !strings.Contains(e.Error(), want) || checkText(e.Message, 500) != nil || dry == nil || dry.Error() != err.Error() {
 		d.Errorf("%.200q %q:\ngot  %v\nand  %v\nwant %s", file, sets, err, dry, want)
 	}
@@ -133,7 +134,7 @@ func TestCommandShipsItsFiles(t *testing.T) {
 
 	d.refuses(python+"files = ['modle.py']", `line 2: "files" names "modle.py", but no file is there; did you mean "model.py"?`)
 	d.refuses(python+"files = ['[a']", "bracket is not closed")
-	d.refuses(python+`files = ["data\a.txt"]`, "")
+	d.refuses(python+`files = ["data\table.txt"]`, "write a path with / between folders")
 	d.refuses(python+"kernel = 'sum'", "keep one")
 	d.refuses("command = []", "names no program")
 	d.refuses("kernel = 'model.py'", "not a .wasm file")

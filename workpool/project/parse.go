@@ -44,6 +44,8 @@ type parser struct {
 	// shipped has what every task's working folder holds, by name.
 	shipped map[string]source
 	taken   workingFolder
+	// stored counts the bytes of files.
+	stored int64
 	// used is set only for a dry run, which stores nothing, and gets the files that were opened.
 	used map[string]Entry
 }
@@ -59,18 +61,19 @@ func Parse(file []byte, sets []string, env Env) (*Manifest, error) {
 }
 
 // Paths finds the mistakes that Parse would, and returns the files that it
-// would read. It stores nothing but the module, and that only if env can Describe it.
-func Paths(file []byte, sets []string, env Env) ([]Entry, error) {
+// would read, with a draft of the manifest that names no real blob. It stores
+// nothing but the module, and that only if env can Describe it.
+func Paths(file []byte, sets []string, env Env) (*Manifest, []Entry, error) {
 	p := &parser{Env: env, used: map[string]Entry{}}
 	if err := p.parse(file, sets); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return slices.SortedFunc(maps.Values(p.used), func(a, b Entry) int { return strings.Compare(a.Path, b.Path) }), nil
+	return p.m, slices.SortedFunc(maps.Values(p.used), func(a, b Entry) int { return strings.Compare(a.Path, b.Path) }), nil
 }
 
 // Check finds the mistakes that show before a project file's files have come.
 func Check(file []byte, sets []string, builtin []*kernels.Kernel) error {
-	_, err := Paths(file, sets, Env{Kernels: builtin})
+	_, _, err := Paths(file, sets, Env{Kernels: builtin})
 	if mistake, ok := errors.AsType[*FileError](err); ok && mistake.cause == errNoFiles {
 		return nil
 	}

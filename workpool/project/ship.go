@@ -152,6 +152,9 @@ func admit(v *value, taken workingFolder, s source) error {
 
 // store makes a blob of a file. A dry run only makes sure that it can be read.
 func (p *parser) store(v *value, e Entry, dry bool) (record.Blob, error) {
+	if p.stored += e.Size; p.stored > MaxUploadBytes {
+		return record.Blob{}, v.errorf("takes the project's files over the limit of %d GiB", MaxUploadBytes>>30)
+	}
 	content, err := p.open(v, e)
 	if err != nil {
 		return record.Blob{}, err

@@ -10,8 +10,9 @@ import (
 )
 
 const (
-	// MaxUploadFiles is the most files that a project file can name.
-	MaxUploadFiles = maxFolderFiles + maxSharedFiles + 1
+	// MaxUploadBytes bounds all that is published at once.
+	MaxUploadBytes = 64 << 30
+	maxUploadFiles = maxFolderFiles + maxSharedFiles + 1
 	maxUploadPath  = 1024
 )
 
@@ -40,8 +41,8 @@ func (u *Upload) Add(path string, executable bool, content io.Reader) error {
 	if _, again := u.files[path]; again {
 		return fmt.Errorf("%s is given twice", quote(path))
 	}
-	if len(path) > maxUploadPath || len(u.files) == MaxUploadFiles {
-		return fmt.Errorf("%s is over the limit of %d files, with paths of %d bytes", quote(path), MaxUploadFiles, maxUploadPath)
+	if len(path) > maxUploadPath || len(u.files) == maxUploadFiles {
+		return fmt.Errorf("%s is over the limit of %d files, with paths of %d bytes", quote(path), maxUploadFiles, maxUploadPath)
 	}
 	size, err := io.CopyBuffer(io.NewOffsetWriter(u.spool, u.end), content, u.buffer)
 	if err != nil {
