@@ -77,32 +77,34 @@ func explain(err error, stderr io.Writer) error {
 	if err == nil {
 		return nil
 	}
-	_, trace, traced := strings.Cut(err.Error(), "\nwasm stack trace:")
-	cause := err
-	if traced {
-		// wazero wraps a panic once, and again if a start section was running.
-		for strings.Contains(cause.Error(), "\nwasm stack trace:") && errors.Unwrap(cause) != nil {
-			cause = errors.Unwrap(cause)
-		}
-	} else if inner := errors.Unwrap(err); isTrap(inner) {
-		cause = inner
+	// wazero adds the trace to a panic's error, and wraps any from a start section.
+	const heading = "\nwasm stack trace:"
+	_, trace, _ := strings.Cut(err.Error(), heading)
+	for inner := errors.Unwrap(err); inner != nil && (isTrap(inner) || strings.Contains(err.Error(), heading)); inner = errors.Unwrap(err) {
+		err = inner
 	}
-	switch status, exited := cause.(wasi.Exit); {
-	case exited && status == 0:
+	if status, exited := err.(wasi.Exit); exited && status == 0 {
 		return nil
-	case exited:
+	} else if exited {
 		return kernels.Crash(fmt.Sprint("the kernel exited with status ", int32(status)))
-	case cause == errSteps:
-		cause = kernels.Crash("the kernel crashed: it called covey.steps from outside its main function")
-	case isTrap(cause) && cause.Error() == "stack overflow" && !compiles():
+	}
+	crash, crashed := err.(kernels.Crash)
+	switch text := err.Error(); {
+	case crashed:
+	case err == errSteps:
+		crash = "the kernel crashed: it called covey.steps from outside its main function"
+	case !isTrap(err):
+		return err
+	case text == "stack overflow" && !compiles():
 		return errors.New("the kernel nests calls deeper than the 2000 that this device's interpreter allows")
-	case isTrap(cause):
-		cause = kernels.Crash("the kernel crashed: " + cause.Error())
+	case text == "stack overflow" || text == "out of bounds memory access":
+		// C and Rust have a second stack in memory, and which of the two runs out first depends on the processor.
+		crash = "the kernel crashed: stack overflow or out of bounds memory access"
+	default:
+		crash = kernels.Crash("the kernel crashed: " + text)
 	}
-	if _, crashed := cause.(kernels.Crash); crashed && traced {
-		fmt.Fprintf(stderr, "wasm stack trace:%s\n", trace)
-	}
-	return cause
+	fmt.Fprintf(stderr, "%v%s\n", err, trace)
+	return crash
 }
 
 // isTrap goes by the type's name, since wazero does not export it.

@@ -79,14 +79,19 @@ func (in *instance) saveGlobals() (saved []byte) {
 	return saved
 }
 
+// subject names what a chain of snapshots is of. The number changes whenever
+// the sandbox answers a guest differently, or the parts change.
+func (m *Module) subject(seed [32]byte, files string) [32]byte {
+	return sha256.Sum256(fmt.Appendf(nil, "covey wasm 1 %x %x %d %d %d\n%s", m.hash, seed, m.limits.Memory, m.limits.Time, m.limits.Output, files))
+}
+
 // resume moves a guest that has just asked for steps on to the last snapshot, if one fits it.
 func (in *instance) resume() (*checkpoint.Writer, error) {
-	h := sha256.New()
-	fmt.Fprintf(h, "covey wasm 1 %x %x %d %d %d\n", in.hash, in.start.Seed, in.limits.Memory, in.limits.Time, in.limits.Output)
-	if err := in.system.ListFiles(h); err != nil {
+	files, err := in.system.Listing()
+	if err != nil {
 		return nil, err
 	}
-	subject := [32]byte(h.Sum(nil))
+	subject := in.subject(in.start.Seed, files)
 	const maxSmallParts = 1 << 20
 	writer, state := checkpoint.Restore(in.start.Checkpoints, subject, int64(in.memory.limit)+maxReplay+maxSmallParts)
 	var resumeSystem func() error
@@ -108,7 +113,7 @@ func (in *instance) resume() (*checkpoint.Writer, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	_, err := in.output.Write(state[partOutput].Bytes()[len(in.output.kept):])
+	_, err = in.output.Write(state[partOutput].Bytes()[len(in.output.kept):])
 	return writer, err
 }
 

@@ -37,14 +37,15 @@ func (s *System) Resume(state []byte) func() error {
 	}
 }
 
-// ListFiles writes the name and size of all that is in the working folder.
-func (s *System) ListFiles(to io.Writer) error {
+// Listing returns the name and size of all that is in the working folder.
+func (s *System) Listing() (string, error) {
+	var text []byte
 	for i := range s.folder.nodes {
 		n := &s.folder.nodes[i]
 		if err := n.measure(); err != nil {
-			return err
+			return "", err
 		}
-		fmt.Fprintf(to, "%q %d\n", n.path, n.size)
+		text = fmt.Appendf(text, "%+q %d\n", n.path, n.size)
 	}
-	return nil
+	return string(text), nil
 }
