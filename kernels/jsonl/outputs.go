@@ -11,8 +11,8 @@ import (
 	"github.com/covey-mesh/covey/kernels"
 )
 
-// Full is the error of each task whose outputs its block has no room for.
-const Full = "the block's outputs are too large: lower block_size"
+// fullError is the error of each task whose outputs its block has no room for.
+const fullError = "the block's outputs are too large: lower block_size"
 
 // plainName names the one output of a program that writes no JSON object.
 const plainName = "output"
@@ -42,12 +42,12 @@ type Folder interface {
 
 // NewOutputs prepares for the answers to so many tasks.
 func NewOutputs(rows int) *Outputs {
-	room := kernels.MaxBlockOutput - columnRoom - int64(rows*(len(Full)+textRoom))
+	room := kernels.MaxBlockOutput - columnRoom - int64(rows*(len(fullError)+textRoom))
 	return &Outputs{builder: builder{height: rows, room: room}}
 }
 
-// Len counts the answers so far.
-func (o *Outputs) Len() int { return o.rows }
+// Full reports whether every further answer will become a task error.
+func (o *Outputs) Full() bool { return o.full }
 
 // Fail adds a task error.
 func (o *Outputs) Fail(message string) {
@@ -55,9 +55,9 @@ func (o *Outputs) Fail(message string) {
 		o.errors = make([]string, o.height)
 	}
 	message = strings.ToValidUTF8(message[:min(len(message), kernels.MaxText)], "")
-	// Every row has room for Full.
-	if o.room -= int64(len(message) - len(Full)); o.room < 0 || o.full {
-		o.full, message = true, Full
+	// Every row has room for fullError.
+	if o.room -= int64(len(message) - len(fullError)); o.room < 0 || o.full {
+		o.full, message = true, fullError
 	}
 	o.errors[o.rows] = message
 	o.rows++
@@ -134,7 +134,7 @@ func (o *Outputs) AddTable(t *kernels.Table) {
 	}
 	for row := range t.Rows {
 		if message := t.Error(row); message != "" {
-			o.full = o.full || message == Full
+			o.full = o.full || message == fullError
 			o.Fail(message)
 			continue
 		}
@@ -172,10 +172,10 @@ func (o *Outputs) commit() {
 }
 
 // Table returns the answers, with the columns in the order first written. Tasks
-// that have none yet get the error Full.
+// that have none yet get the error fullError.
 func (o *Outputs) Table() *kernels.Table {
 	for o.rows < o.height {
-		o.Fail(Full)
+		o.Fail(fullError)
 	}
 	t := o.table()
 	t.Errors = o.errors

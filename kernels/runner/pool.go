@@ -2,13 +2,11 @@ package runner
 
 import (
 	"context"
-	"encoding/gob"
 	"errors"
 	"fmt"
-	"os"
-	"os/exec"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/covey-mesh/covey/kernels"
@@ -23,39 +21,30 @@ type Pool struct {
 	Command []string
 	// Idle makes the runners yield to everything else on the device.
 	Idle bool
+	// Folder keeps compiled modules, and holds the workspaces of commands. Without
+	// one, each runner compiles for itself and workspaces are temporary folders.
+	Folder string
 
 	mu     sync.Mutex // guards unused
-	unused []*process
-}
-
-type process struct {
-	cmd    *exec.Cmd
-	to     *gob.Encoder
-	from   *gob.Decoder
-	buffer []byte
-	retire *time.Timer
+	unused []*child
+	// ending counts the runners that have been retired, and are not gone yet.
+	ending sync.WaitGroup
+	sweep  sync.Once
+	// logDebt is the time spent on fetching logs, less what running blocks has earned.
+	logDebt atomic.Int64
 }
 
 // Run computes every row of in. An error is a fault of the device, never a
 // result. If ctx ends first, the runner is killed.
 func (p *Pool) Run(ctx context.Context, k *kernels.Kernel, in *kernels.Table) (*kernels.Table, error) {
-	r, err := p.take()
+	r, err := p.take("")
 	if err != nil {
-		return nil, fmt.Errorf("cannot start a runner: %w", err)
+		return nil, err
 	}
-	spare := context.AfterFunc(ctx, func() { _ = r.cmd.Process.Kill() })
 	r.buffer = in.Encode(r.buffer[:0], 0, in.Rows)
-	var a response
-	if err = r.to.Encode(request{k.Name, k.Revision, p.Idle, in.Fields(), in.Rows, r.buffer}); err == nil {
-		err = r.from.Decode(&a)
-	}
-	if !spare() {
-		r.kill()
-		return nil, ctx.Err()
-	}
+	a, err := r.ask(ctx, &request{Idle: p.Idle, Kernel: k.Name, Revision: k.Revision, Fields: in.Fields(), Rows: in.Rows, Inputs: r.buffer}, nil)
 	if err != nil {
-		r.kill()
-		return nil, fmt.Errorf("a runner ended in mid-task (%v)", r.cmd.ProcessState)
+		return nil, err
 	}
 	p.put(r)
 	if a.Fault != "" {
@@ -65,52 +54,52 @@ func (p *Pool) Run(ctx context.Context, k *kernels.Kernel, in *kernels.Table) (*
 	return out, out.Decode(a.Outputs, in.Rows)
 }
 
-func (p *Pool) take() (*process, error) {
+// take prefers a runner that is warm for a program, and then the one used last.
+func (p *Pool) take(program string) (*child, error) {
 	p.mu.Lock()
-	if n := len(p.unused); n > 0 {
+	if len(p.unused) > 0 {
 		defer p.mu.Unlock()
-		r := p.unused[n-1]
-		p.unused = p.unused[:n-1]
+		at := len(p.unused) - 1
+		for i, r := range p.unused {
+			if slices.Contains(r.warm, program) {
+				at = i
+			}
+		}
+		r := p.unused[at]
+		p.unused = slices.Delete(p.unused, at, at+1)
 		r.retire.Stop()
 		return r, nil
 	}
 	p.mu.Unlock()
-
-	cmd := exec.Command(p.Command[0], p.Command[1:]...)
-	// A runner stands for one core, its garbage collector included.
-	cmd.Env, cmd.Stderr = append(os.Environ(), "GOMAXPROCS=1"), os.Stderr
-	to, errIn := cmd.StdinPipe()
-	from, errOut := cmd.StdoutPipe()
-	if err := errors.Join(errIn, errOut); err != nil {
-		return nil, err
+	r, err := startChild(p.Command)
+	if err != nil {
+		return nil, fmt.Errorf("cannot start a runner: %w", err)
 	}
-	return &process{cmd: cmd, to: gob.NewEncoder(to), from: gob.NewDecoder(from)}, cmd.Start()
+	return r, nil
 }
 
-func (p *Pool) put(r *process) {
+func (p *Pool) put(r *child) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.unused = append(p.unused, r)
-	r.retire = time.AfterFunc(linger, func() { p.end(func(q *process) bool { return q == r }) })
+	r.retire = time.AfterFunc(linger, func() { p.end(func(q *child) bool { return q == r }) })
 }
 
-// Close ends the unused runners. Call it once every Run has returned.
-func (p *Pool) Close() { p.end(func(*process) bool { return true }) }
+// Close ends the unused runners. Call it once every other call has returned.
+func (p *Pool) Close() {
+	p.end(func(*child) bool { return true })
+	p.ending.Wait()
+}
 
-func (p *Pool) end(which func(*process) bool) {
+func (p *Pool) end(which func(*child) bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.unused = slices.DeleteFunc(p.unused, func(r *process) bool {
+	p.unused = slices.DeleteFunc(p.unused, func(r *child) bool {
 		if !which(r) {
 			return false
 		}
 		r.retire.Stop()
-		r.kill()
+		p.ending.Go(r.end) // removing a workspace takes a while
 		return true
 	})
-}
-
-func (r *process) kill() {
-	_ = r.cmd.Process.Kill()
-	_ = r.cmd.Wait()
 }

@@ -9,23 +9,27 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"sync"
+	"sync/atomic"
 
 	"github.com/covey-mesh/covey/kernels"
+	"github.com/covey-mesh/covey/kernels/command"
 )
 
-// request and response cross the pipe as gobs, with their tables in the kernels' encoding.
-type request struct {
-	Kernel   string
-	Revision uint32
-	Idle     bool
-	Fields   []kernels.Field
-	Rows     int
-	Inputs   []byte
-}
+// server is a runner's state.
+type server struct {
+	find   func(name string, revision uint32) *kernels.Kernel
+	parent int
+	buffer []byte
 
-type response struct {
-	Outputs []byte
-	Fault   string
+	sending sync.Mutex // guards out
+	out     *gob.Encoder
+
+	setup *setup
+	// files is setup.Files as a module takes them.
+	files     map[string]string
+	modules   []openModule
+	workspace atomic.Pointer[command.Workspace]
 }
 
 // Serve is the child's side: it answers requests on standard input and output.
@@ -33,11 +37,18 @@ type response struct {
 func Serve(find func(name string, revision uint32) *kernels.Kernel) error {
 	// A terminal's interrupt is the parent's to act on.
 	signal.Ignore(os.Interrupt)
-	requests := make(chan request)
-	go work(requests, find)
+	s := &server{find: find, parent: os.Getppid(), out: gob.NewEncoder(os.Stdout)}
+	defer func() {
+		if w := s.workspace.Load(); w != nil {
+			s.sending.Lock() // for good: a command that is killed now has not crashed
+			w.Abandon()
+		}
+	}()
+	requests := make(chan *request)
+	go s.work(requests)
 	for in := gob.NewDecoder(stdin()); ; {
-		var q request
-		if err := in.Decode(&q); errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		q := new(request)
+		if err := in.Decode(q); errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 			return nil
 		} else if err != nil {
 			return err
@@ -46,24 +57,46 @@ func Serve(find func(name string, revision uint32) *kernels.Kernel) error {
 	}
 }
 
-func work(requests <-chan request, find func(string, uint32) *kernels.Kernel) {
-	out, idle := gob.NewEncoder(os.Stdout), false
-	var buffer []byte
+func (s *server) work(requests <-chan *request) {
+	idle := false
 	for q := range requests {
 		if q.Idle && !idle {
 			idle = true
 			yieldToOwner()
 		}
 		var a response
-		in := kernels.NewTable(q.Fields, 0)
-		if k := find(q.Kernel, q.Revision); k == nil {
-			a.Fault = fmt.Sprintf("the program on disk lacks revision %d of %s: restart the node", q.Revision, q.Kernel)
-		} else if err := in.Decode(q.Inputs, q.Rows); err != nil {
-			a.Fault = "cannot read the inputs: " + err.Error()
-		} else {
-			buffer = k.Compute(in).Encode(buffer[:0], 0, q.Rows)
-			a.Outputs = buffer
+		if err := s.answer(q, &a); err != nil {
+			a = response{Fault: err.Error()}
 		}
-		_ = out.Encode(&a) // if the parent is gone, Serve is returning
+		s.send(&a)
 	}
+}
+
+func (s *server) send(a *response) {
+	s.sending.Lock()
+	defer s.sending.Unlock()
+	_ = s.out.Encode(a) // if the parent is gone, Serve is returning
+}
+
+func (s *server) answer(q *request, a *response) error {
+	if q.Setup != nil {
+		s.setup, s.files = q.Setup, nil
+	}
+	if q.Describe {
+		return s.describe(a)
+	}
+	if q.Kernel == "" {
+		return s.start(q, a)
+	}
+	in := kernels.NewTable(q.Fields, 0)
+	if err := in.Decode(q.Inputs, q.Rows); err != nil {
+		return fmt.Errorf("cannot read the inputs: %w", err)
+	}
+	k := s.find(q.Kernel, q.Revision)
+	if k == nil {
+		return fmt.Errorf("the program on disk lacks revision %d of %s: restart the node", q.Revision, q.Kernel)
+	}
+	s.buffer = k.Compute(in).Encode(s.buffer[:0], 0, q.Rows)
+	a.Outputs = s.buffer
+	return nil
 }
