@@ -30,7 +30,7 @@ var kernel = &kernels.Kernel{Name: "pid", Outputs: fields, Run: func(in, out *ke
 	out.Columns[0].Ints[0] = int64(os.Getpid())
 }}
 
-var command = []string{os.Args[0], "runner"}
+var self = []string{os.Args[0], "runner"}
 
 func TestMain(m *testing.M) {
 	if len(os.Args) < 2 || os.Args[1] != "runner" {
@@ -58,7 +58,7 @@ func pid(t *testing.T, p *Pool) int64 {
 }
 
 func TestRunnerIsReusedUntilItFails(t *testing.T) {
-	p := &Pool{Command: command, Idle: true}
+	p := &Pool{Command: self, Idle: true}
 	defer p.Close()
 	first := pid(t, p)
 	if first == int64(os.Getpid()) || pid(t, p) != first {
@@ -76,7 +76,7 @@ func TestRunnerIsReusedUntilItFails(t *testing.T) {
 }
 
 func TestCancelKillsAnEndlessTask(t *testing.T) {
-	p := &Pool{Command: command}
+	p := &Pool{Command: self}
 	defer p.Close()
 	ctx, cancel := context.WithCancel(t.Context())
 	go cancel()
@@ -86,7 +86,7 @@ func TestCancelKillsAnEndlessTask(t *testing.T) {
 }
 
 func TestRunnerEndsWithItsParentInMidTask(t *testing.T) {
-	cmd := exec.Command(command[0], command[1:]...)
+	cmd := exec.Command(self[0], self[1:]...)
 	to, _ := cmd.StdinPipe()
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
