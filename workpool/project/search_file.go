@@ -14,6 +14,8 @@ const (
 	defaultSearchTasks  = 200_000
 	defaultSearchRounds = 500
 	defaultTolerance    = 1e-6
+
+	aboveBounds = "belongs under [search], above [search.params]"
 )
 
 var (
@@ -76,6 +78,13 @@ func readGoal(v *value) (goal *value, err error) {
 				return nil, c.errorf("cannot go with %q: a search has one goal", goal.name)
 			}
 			goal = c
+		}
+	}
+	if params := v.child("params"); goal == nil && params != nil {
+		for _, c := range params.children {
+			if slices.Contains(searchGoals, c.name) {
+				return nil, c.errorf(aboveBounds)
+			}
 		}
 	}
 	if goal == nil {

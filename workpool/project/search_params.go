@@ -24,8 +24,8 @@ func readVaried(search *value, m *Manifest, declared []kernels.Param) ([]Varied,
 		p.Name = v.name
 		p.Type, err = paramType(v, k, m.Program != nil)
 		switch {
-		case err != nil && slices.Contains(searchKeys.known, v.name):
-			return p, v.errorf("belongs under [search], above [search.params]")
+		case slices.Contains(searchKeys.known, v.name) && (err != nil || v.child("from") == nil):
+			return p, v.errorf(aboveBounds)
 		case err != nil:
 			return p, err
 		case slices.ContainsFunc(m.Params, func(a Axis) bool { return a.Name == v.name }):

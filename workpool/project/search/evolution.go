@@ -155,8 +155,6 @@ func (e *evolution) ended() string {
 		e.flat = 0
 	}
 	switch {
-	case len(e.Fit) > 0 && least <= e.Tolerance:
-		return "converged: the residual is within the tolerance"
 	case !math.IsInf(most, 1) && e.gathered():
 		return "converged: the best points agree within the tolerance"
 	case e.flat < flatRounds:
