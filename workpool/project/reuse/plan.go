@@ -43,7 +43,7 @@ func Plan(next *project.Map, builtin *kernels.Kernel, from record.ID, old result
 	if keyer == nil {
 		return nil, err
 	}
-	p := &planner{next: next, old: old, put: put, keyer: keyer, budget: gatherBytes}
+	p := &planner{next: next, old: old, put: put, keyer: keyer, partBytes: partBytes, budget: gatherBytes}
 	return p.plan(from)
 }
 
@@ -52,8 +52,8 @@ type planner struct {
 	old   results.Set
 	put   func(io.Reader) (record.Blob, error)
 	keyer *keyer
-	// budget is the memory for parts that are being gathered.
-	budget int64
+	// budget is the memory for parts, of partBytes each, that are being gathered.
+	partBytes, budget int64
 	// fields can hold any old result.
 	fields []kernels.Field
 	// sizes has, for each old row in the order read, the power of two above its size in memory.
@@ -177,7 +177,7 @@ func (p *planner) match(found lookup) (drafts []*draft, err error) {
 			task := from + uint64(i)
 			kept, d.sources = kept.Append(task, task+1), append(d.sources, row)
 			d.Kept, d.bytes = d.Kept+1, d.bytes+rowBytes+1<<p.sizes[row]
-			if len(d.sources) == project.MaxReusePartTasks || d.bytes >= partBytes {
+			if len(d.sources) == project.MaxReusePartTasks || d.bytes >= p.partBytes {
 				finish()
 			}
 		}

@@ -64,6 +64,9 @@ type cell struct {
 	level int
 }
 
+// key fits, since a grid has under 2^50 points and 2^6 levels.
+func (c cell) key() uint64 { return c.low<<6 | uint64(c.level) }
+
 // corners lists a cell's. Bit d of a corner's place is set if it is at the high end of axis d.
 func (l *lattice) corners(c cell, buffer []point) []point {
 	corners := append(buffer[:0], c.low)

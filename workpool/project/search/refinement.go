@@ -18,7 +18,7 @@ type refinement struct {
 	// values has what is compared of each task's output: NaN if it has none.
 	values []float64
 	// reached has every cell that has been looked at, or is waiting for its corners.
-	reached map[cell]struct{}
+	reached map[uint64]struct{}
 	// asked is the points of the current round, for the cells that are waiting.
 	asked   []point
 	waiting []cell
@@ -36,7 +36,7 @@ const unknown = -1
 func newRefinement(s *project.Search) *refinement {
 	return &refinement{
 		Refinement: s.Refinement, lattice: newLattice(s),
-		tasks: map[point]int32{}, reached: map[cell]struct{}{}, boundary: map[int32]struct{}{},
+		tasks: map[point]int32{}, reached: map[uint64]struct{}{}, boundary: map[int32]struct{}{},
 	}
 }
 
@@ -85,10 +85,10 @@ func (r *refinement) differ(a, b int32) bool {
 
 // reach adds a cell to a list, unless it was reached before.
 func (r *refinement) reach(cells []cell, c cell) []cell {
-	if _, ok := r.reached[c]; ok || r.full {
+	if _, ok := r.reached[c.key()]; ok || r.full {
 		return cells
 	}
-	r.reached[c] = struct{}{}
+	r.reached[c.key()] = struct{}{}
 	return append(cells, c)
 }
 

@@ -132,13 +132,13 @@ func TestPinnedRounds(t *testing.T) {
 		compute  kernel
 		want     string
 	}{
-		{"minimize = 'y'" + evolution, bounds, function(bowl), "P1"},
-		{"maximize = 'y'" + evolution, []string{bounds[0], "from = -9, to = -2, log = true", bounds[2] + ", log = true"}, function(bowl), "P2"},
-		{"fit = { y = { value = [0.5, 11], sigma = [0.1, 2] } }" + evolution, bounds, patchy, "P3"},
-		{"minimize = 'absent'" + evolution, bounds, function(bowl), "P4"},
-		{"refine = 'y'\nthreshold = [2, 5]\nlevels = 3", grid, function(bowl), "P5"},
-		{"refine = 'y'\ndifference = 3\nlevels = 2", grid, function(bowl), "P6"},
-		{"refine = 'y'\nlevels = 3", grid, untyped(func(x []float64) any { return bowl(x) < 6 }), "P7"},
+		{"minimize = 'y'" + evolution, bounds, function(bowl), "44 rounds 95ae7e9c700da933"},
+		{"maximize = 'y'" + evolution, []string{bounds[0], "from = -9, to = -2, log = true", bounds[2] + ", log = true"}, function(bowl), "41 rounds 914d4e0d35ef3e8f"},
+		{"fit = { y = { value = [0.5, 11], sigma = [0.1, 2] } }" + evolution, bounds, patchy, "44 rounds 2c9c44f29a09e698"},
+		{"minimize = 'absent'" + evolution, bounds, function(bowl), "10 rounds 1160a8c75510cff6"},
+		{"refine = 'y'\nthreshold = [2, 5]\nlevels = 3", grid, function(bowl), "5 rounds 9942de2778b93010"},
+		{"refine = 'y'\ndifference = 3\nlevels = 2", grid, function(bowl), "9 rounds 4aa9577d23d3ddbf"},
+		{"refine = 'y'\nlevels = 3", grid, untyped(func(x []float64) any { return bowl(x) < 6 }), "5 rounds b2874dc72fbb0d87"},
 	} {
 		hash := sha256.New()
 		s, _ := run(t, program(t, c.settings, c.bounds...), func(in *kernels.Table) *kernels.Table {
