@@ -17,8 +17,14 @@ import (
 // ErrRemoved refuses to store anything more for a project that was removed.
 var ErrRemoved = errors.New("the project was removed from this node")
 
-// The first two of these have a folder for each project.
-const filesDir, checkpointsDir, scratchDir, cacheDir = "files", "checkpoints", "scratch", "cache"
+// These are not at the top of the data folder, where its owner may have a
+// "scratch" of their own. The first two have a folder for each project.
+const (
+	filesDir       = "blobs/files"
+	checkpointsDir = "blobs/checkpoints"
+	scratchDir     = "blobs/scratch"
+	cacheDir       = "blobs/cache"
+)
 
 // deleteWait is how long Remove waits for files to be deleted. A million take longer.
 const deleteWait = 200 * time.Millisecond

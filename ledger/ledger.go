@@ -1,5 +1,5 @@
 // Package ledger keeps a node's state on disk, in Badger and in blob files.
-// Every write is synced before it returns.
+// Every write to a project is synced before it returns.
 package ledger
 
 import (

@@ -33,6 +33,8 @@ type visit struct {
 	end context.CancelFunc
 	// hurry asks for a catch-up from this member.
 	hurry chan struct{}
+	// calls has a channel for each protocol, with a token for each open Call.
+	calls sync.Map
 }
 
 func (v *visit) isMember() bool {

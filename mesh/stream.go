@@ -15,7 +15,9 @@ import (
 
 const (
 	// A protocol serves so many streams at once, of one member and of all.
-	streamsPerMember, streamsInAll = 32, 256
+	streamsPerMember, streamsInAll = 48, 256
+	// Calls to one member wait their turn well below that, since it counts ended streams a little longer.
+	callsPerMember = streamsPerMember / 2
 	// maxMessage bounds what Send sends.
 	maxMessage = 64 << 10
 	// stride is the bytes that must pass in each span of a Stream's Patience.
@@ -32,6 +34,7 @@ type Stream struct {
 
 	raw    network.Stream
 	stop   func() bool
+	turns  chan struct{} // of a Call
 	waited time.Duration
 	passed int
 }
@@ -77,6 +80,7 @@ func (s *Stream) Receive(v any) error {
 func (s *Stream) HangUp() {
 	s.stop()
 	s.raw.Reset()
+	<-s.turns
 }
 
 // open opens a stream to a connected peer. It is reset when ctx ends, until stop is called.
@@ -87,13 +91,26 @@ func (m *Mesh) open(ctx context.Context, p peer.ID, id protocol.ID) (s network.S
 	return s, context.AfterFunc(ctx, func() { s.Reset() }), nil
 }
 
-// Call sends a first message on a new stream, which ends with ctx. The caller must call HangUp.
+// Call sends a first message on a new stream, which ends with ctx. The caller must call HangUp, once.
 func (m *Mesh) Call(ctx context.Context, member Member, name string, request any) (*Stream, error) {
+	v := m.roster.find(member.ID)
+	if v == nil {
+		return nil, network.ErrNoConn
+	}
+	calls, _ := v.calls.LoadOrStore(name, make(chan struct{}, callsPerMember))
+	turns := calls.(chan struct{})
+	select {
+	case turns <- struct{}{}:
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
 	raw, stop, err := m.open(ctx, member.ID, protocol.ID(name))
 	if err != nil {
+		<-turns
 		return nil, err
 	}
 	s := newStream(raw, member, stop)
+	s.turns = turns
 	if err := s.Send(request); err != nil {
 		s.HangUp()
 		return nil, err

@@ -77,7 +77,7 @@ func (f Folder) Copy(w io.Writer, b record.Blob) error {
 // CopyFrom writes all but the first skip bytes of a blob to w, unchecked.
 func (f Folder) CopyFrom(w io.Writer, b record.Blob, skip int64) error {
 	return f.with(b, func(file *os.File) error {
-		_, err := pour(w, io.NewSectionReader(file, skip, b.Size-skip))
+		_, err := Pour(w, io.NewSectionReader(file, skip, b.Size-skip))
 		return err
 	})
 }
@@ -103,8 +103,8 @@ func verdict(b record.Blob, found record.ID) error {
 	return nil
 }
 
-// pour is io.Copy with a larger buffer, which it reuses.
-func pour(w io.Writer, r io.Reader) (int64, error) {
+// Pour is io.Copy with a larger buffer, which it reuses.
+func Pour(w io.Writer, r io.Reader) (int64, error) {
 	buf := buffers.Get().(*buffer)
 	defer buffers.Put(buf)
 	return io.CopyBuffer(struct{ io.Writer }{w}, struct{ io.Reader }{r}, buf[:])

@@ -39,7 +39,7 @@ func (w *Writer) Write(p []byte) (int, error) {
 }
 
 // ReadFrom writes all that r gives.
-func (w *Writer) ReadFrom(r io.Reader) (int64, error) { return pour(w, r) }
+func (w *Writer) ReadFrom(r io.Reader) (int64, error) { return Pour(w, r) }
 
 // Blob names what has been written so far.
 func (w *Writer) Blob() record.Blob {

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// mostTransfers run at once. Each has up to two streams to a member.
+	// mostTransfers run at once.
 	mostTransfers = 12
 	// A batch shares one request and one sync. It has one blob, or at most batchBytes.
 	batchBytes = 64 << 20
@@ -59,10 +59,17 @@ func (x *Exchange) Get(ctx context.Context, project record.ID, b record.Blob) (s
 
 // GetAll is Get for many blobs, and much quicker.
 func (x *Exchange) GetAll(ctx context.Context, project record.ID, blobs []record.Blob) error {
-	return x.getEach(ctx, project, func(yield func(record.Blob, error) bool) {
-		for i := 0; i < len(blobs) && yield(blobs[i], nil); i++ {
+	return x.getEach(ctx, project, each(blobs))
+}
+
+func each(blobs []record.Blob) iter.Seq2[record.Blob, error] {
+	return func(yield func(record.Blob, error) bool) {
+		for _, b := range blobs {
+			if !yield(b, nil) {
+				return
+			}
 		}
-	})
+	}
 }
 
 // Read returns a blob's bytes, which it checks every time.

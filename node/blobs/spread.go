@@ -17,8 +17,6 @@ const (
 	// A member that says notYet is asked again at once a few times, since the
 	// manifest may be just behind.
 	firstRetry, lastRetry = 20 * time.Millisecond, time.Second
-	// A member that has failed is left alone for a time that doubles.
-	shortestRest, longestRest = 2 * time.Second, 5 * time.Minute
 	// lookAround is the time between looks for new members.
 	lookAround = 250 * time.Millisecond
 )
@@ -29,7 +27,7 @@ const (
 func (x *Exchange) Spread(ctx context.Context, project record.ID, keepers int) (held, moving <-chan struct{}) {
 	s := &spread{
 		mesh: x.mesh, project: project, held: make(chan struct{}), moving: make(chan struct{}, 1),
-		chosen: map[record.Key]record.Key{}, resting: map[record.Key]rest{},
+		chosen: map[record.Key]record.Key{}, resting: mesh.Rests{},
 	}
 	x.mesh.Go(func(open context.Context) {
 		ctx, cancel := context.WithCancel(ctx)
@@ -46,12 +44,7 @@ type spread struct {
 	held, moving chan struct{}
 	// chosen has the voter of each node that holds the inputs or is being asked.
 	chosen  map[record.Key]record.Key
-	resting map[record.Key]rest
-}
-
-type rest struct {
-	until  time.Time
-	length time.Duration
+	resting mesh.Rests
 }
 
 func (s *spread) run(ctx context.Context, keepers int) {
@@ -72,8 +65,7 @@ func (s *spread) run(ctx context.Context, keepers int) {
 		select {
 		case o := <-outcomes:
 			if !o.holds {
-				length := min(max(2*s.resting[o.node].length, shortestRest), longestRest)
-				s.resting[o.node] = rest{time.Now().Add(length), length}
+				s.resting.Fail(o.node)
 				delete(s.chosen, o.node)
 			} else if holders++; holders == 1 {
 				close(s.held)
@@ -93,14 +85,14 @@ func (s *spread) choose() (m mesh.Member, found bool) {
 	}
 	members := slices.DeleteFunc(s.mesh.Members(), func(m mesh.Member) bool {
 		_, chosen := s.chosen[m.Node]
-		return chosen || time.Now().Before(s.resting[m.Node].until)
+		return chosen || s.resting.Resting(m.Node)
 	})
 	if len(members) == 0 {
 		return m, false
 	}
 	rand.Shuffle(len(members), func(i, j int) { members[i], members[j] = members[j], members[i] })
 	return slices.MinFunc(members, func(a, b mesh.Member) int {
-		return cmp.Or(cmp.Compare(s.resting[a.Node].length, s.resting[b.Node].length), voters[a.Voter.Key]-voters[b.Voter.Key])
+		return cmp.Or(cmp.Compare(s.resting[a.Node].Length, s.resting[b.Node].Length), voters[a.Voter.Key]-voters[b.Voter.Key])
 	}), true
 }
 

@@ -19,10 +19,6 @@ const (
 	holders = 2
 	// lookAround is the time between looks at who has come or gone.
 	lookAround = 500 * time.Millisecond
-	// A member that fails is left alone for a time that doubles.
-	shortestRest, longestRest = 250 * time.Millisecond, time.Minute
-	// offersAtOnce keeps a node of many cores within the streams that a member serves.
-	offersAtOnce = 16
 )
 
 // copies keeps a chain's holders up with it. It sends from the disk, so a
@@ -37,16 +33,11 @@ type copies struct {
 
 	mu      sync.Mutex // guards these
 	chosen  [holders]record.Key
-	resting map[record.Key]rest
-}
-
-type rest struct {
-	until  time.Time
-	length time.Duration
+	resting mesh.Rests
 }
 
 func (s *Store) startCopies(h *sharing, first *file) *copies {
-	c := &copies{s: s, sharing: h, last: make(chan struct{}), resting: map[record.Key]rest{}}
+	c := &copies{s: s, sharing: h, last: make(chan struct{}), resting: mesh.Rests{}}
 	c.latest.Store(first)
 	for i := range holders {
 		c.wake[i] = make(chan struct{}, 1)
@@ -113,7 +104,7 @@ func (c *copies) holder(seat int) (m mesh.Member, found bool) {
 		return members[i], true
 	}
 	members = slices.DeleteFunc(members, func(m mesh.Member) bool {
-		return slices.Contains(c.chosen[:], m.Node) || time.Now().Before(c.resting[m.Node].until)
+		return slices.Contains(c.chosen[:], m.Node) || c.resting.Resting(m.Node)
 	})
 	if found = len(members) > 0; found {
 		m = members[rand.N(len(members))]
@@ -125,23 +116,21 @@ func (c *copies) holder(seat int) (m mesh.Member, found bool) {
 func (c *copies) fail(seat int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	length := min(max(2*c.resting[c.chosen[seat]].length, shortestRest), longestRest)
-	c.resting[c.chosen[seat]], c.chosen[seat] = rest{time.Now().Add(length), length}, record.Key{}
+	c.resting.Fail(c.chosen[seat])
+	c.chosen[seat] = record.Key{}
 }
 
 // offer sends a member what it lacks of a chain's first bytes. It finishes even
 // if a new base comes meanwhile, or a slow member would never hold any.
 func (s *Store) offer(ctx context.Context, m mesh.Member, f *file, at extent) error {
-	s.offers <- struct{}{}
-	defer func() { <-s.offers }()
 	r, err := f.open(os.O_RDONLY)
 	if err != nil {
 		return err
 	}
 	defer r.Close()
-	q := f.request(offer)
+	q := f.request()
 	q.ID, q.Bytes = f.id, at.Bytes
-	stream, err := s.mesh.Call(ctx, m, protocol, q)
+	stream, err := s.mesh.Call(ctx, m, holdProtocol, q)
 	if err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"os"
 	"slices"
 	"time"
 
@@ -17,6 +18,7 @@ const (
 	mostLate             = 256
 	// fetchPatience passes over a member that sends less than 16 KiB in that time.
 	fetchPatience = 2 * time.Second
+	shortestFetch = 10 * time.Second
 	// mostFetches bounds the members that one Open tries to fetch from.
 	mostFetches = 4
 )
@@ -27,23 +29,46 @@ type claim struct {
 	at     extent
 }
 
+// serveResume offers the best chain here, whoever of the circle made it.
+func (s *Store) serveResume(_ context.Context, stream *mesh.Stream, q request) {
+	in, h := s.allow(stream.Member, q)
+	if h == nil {
+		return
+	}
+	f, at := s.best(in.Key, in.Circle)
+	if f == nil || !q.Fetch {
+		stream.Send(at)
+	} else if r, err := f.open(os.O_RDONLY); err == nil {
+		defer r.Close()
+		if stream.Send(at) == nil {
+			pour(stream, section(r, 0, at.Bytes), at.Bytes)
+		}
+	}
+}
+
 // fetchBetter reports whether it got any chain from members that are further on than the disk.
 func (c *Chain) fetchBetter(ctx context.Context) (fetched bool) {
 	claims := c.s.askAll(ctx, c.in, c.s.members(c.sharing))
 	slices.SortFunc(claims, func(a, b claim) int { return cmp.Compare(b.at.Progress, a.at.Progress) })
 	for _, claim := range claims[:min(len(claims), mostFetches)] {
-		if f, at := c.s.best(c.in.Key, c.in.Circle); f != nil && at.Progress >= claim.at.Progress {
+		f, at := c.s.best(c.in.Key, c.in.Circle)
+		gain := claim.at.Progress - at.Progress
+		if f != nil && gain <= 0 {
 			break
 		}
-		// Even one that breaks off may leave some frames.
-		fetched = true
+		// A fetch is no use if it takes longer than the work that it saves.
+		ctx, cancel := context.WithTimeout(ctx, max(gain, shortestFetch))
 		c.fetch(ctx, claim.member)
+		cancel()
+		fetched = true // even one that breaks off may leave some frames
 	}
 	return fetched
 }
 
 func (c *Chain) fetch(ctx context.Context, m mesh.Member) error {
-	stream, err := c.s.mesh.Call(ctx, m, protocol, c.in.request(fetch))
+	q := c.in.request()
+	q.Fetch = true
+	stream, err := c.s.mesh.Call(ctx, m, resumeProtocol, q)
 	if err != nil {
 		return err
 	}
@@ -94,7 +119,7 @@ func (s *Store) askAll(ctx context.Context, in slot, members []mesh.Member) (cla
 func (s *Store) ask(in slot, m mesh.Member) (at extent) {
 	ctx, cancel := context.WithTimeout(context.Background(), askTimeout)
 	defer cancel()
-	if stream, err := s.mesh.Call(ctx, m, protocol, in.request(ask)); err == nil {
+	if stream, err := s.mesh.Call(ctx, m, resumeProtocol, in.request()); err == nil {
 		stream.Receive(&at)
 		stream.HangUp()
 	}

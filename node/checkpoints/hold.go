@@ -3,16 +3,12 @@ package checkpoints
 import (
 	"context"
 	"maps"
-	"os"
 	"slices"
 
-	"github.com/covey-mesh/covey/ledger/record"
 	"github.com/covey-mesh/covey/mesh"
 )
 
 const (
-	protocol = "/covey/checkpoint/1"
-
 	// A member's chain may be chainLimits times its program's memory limit, and chainSlack.
 	chainLimits, chainSlack = 4, 64 << 20
 	// A node holds so many chains for one member, and for all.
@@ -21,62 +17,13 @@ const (
 	sharePerMember, shareInAll = 8, 2
 )
 
-// verb is what a request asks.
-type verb uint8
-
-const (
-	// ask is answered with the extent of the best chain.
-	ask verb = iota + 1
-	// fetch is answered as ask, and then with the chain's bytes.
-	fetch
-	// offer is answered with the extent that is held of the offered chain. The
-	// sender then sends the rest, and is answered again once that is written.
-	offer
-)
-
-// request opens a stream. One that is refused gets no answer.
-type request struct {
-	Verb    verb       `cbor:"1,keyasint"`
-	Project record.ID  `cbor:"2,keyasint"`
-	Round   record.ID  `cbor:"3,keyasint"`
-	Block   uint64     `cbor:"4,keyasint"`
-	Circle  record.Key `cbor:"5,keyasint"`
-	// ID and Bytes are those of an offered chain.
-	ID    uint64 `cbor:"6,keyasint,omitempty"`
-	Bytes int64  `cbor:"7,keyasint,omitempty"`
-}
-
-func (in slot) request(v verb) request {
-	return request{Verb: v, Project: in.Key.Project, Round: in.Key.Round, Block: in.Key.Block, Circle: in.Circle}
-}
-
-func (s *Store) serve(_ context.Context, stream *mesh.Stream, q request) {
-	h := s.sharing(q.Project)
-	if !h.includes(stream.Member) || q.Circle != h.circle {
+// serveHold takes what it lacks of a member's chain.
+func (s *Store) serveHold(_ context.Context, stream *mesh.Stream, q request) {
+	in, h := s.allow(stream.Member, q)
+	if h == nil || q.Bytes <= 0 || q.Bytes > h.most {
 		return
 	}
-	in := slot{Key{q.Project, q.Round, q.Block}, h.circle, stream.Member.Node}
-	switch q.Verb {
-	case ask, fetch:
-		f, at := s.best(in.Key, in.Circle)
-		if f == nil || q.Verb == ask {
-			stream.Send(at)
-		} else if r, err := f.open(os.O_RDONLY); err == nil {
-			defer r.Close()
-			if stream.Send(at) == nil {
-				pour(stream, section(r, 0, at.Bytes), at.Bytes)
-			}
-		}
-	case offer:
-		if q.Bytes > 0 && q.Bytes <= h.most {
-			s.hold(stream, in, q.ID, q.Bytes)
-		}
-	}
-}
-
-// hold takes what it lacks of a member's chain.
-func (s *Store) hold(stream *mesh.Stream, in slot, id uint64, bytes int64) {
-	f := s.admit(in, id, bytes)
+	f := s.admit(in, q.ID, q.Bytes)
 	if f == nil {
 		return
 	}
@@ -84,7 +31,7 @@ func (s *Store) hold(stream *mesh.Stream, in slot, id uint64, bytes int64) {
 	if err != nil {
 		return
 	}
-	held := stream.Send(w.at) == nil && w.copy(stream, bytes) == nil && w.supersede() == nil
+	held := stream.Send(w.at) == nil && w.copy(stream, q.Bytes) == nil && w.supersede() == nil
 	if w.close(); held {
 		stream.Send(w.at)
 	}

@@ -56,7 +56,6 @@ type Store struct {
 	mesh   *mesh.Mesh
 	rules  Rules
 	node   record.Key
-	offers chan struct{} // holds a token for each that is being sent
 	// late has the members that did not answer the last question in time.
 	late *lru.Cache[record.Key, struct{}]
 
@@ -67,7 +66,6 @@ type Store struct {
 // New takes up the chains on disk. It must be called before the mesh starts.
 func New(l *ledger.Ledger, m *mesh.Mesh, rules Rules) *Store {
 	s := &Store{ledger: l, mesh: m, rules: rules, node: m.Identity.Credential.Node, files: map[record.ID][]*file{}}
-	s.offers = make(chan struct{}, offersAtOnce)
 	s.late, _ = lru.New[record.Key, struct{}](mostLate)
 	for _, project := range l.WithCheckpoints() {
 		dir, _ := l.Checkpoints(project)
@@ -81,7 +79,8 @@ func New(l *ledger.Ledger, m *mesh.Mesh, rules Rules) *Store {
 			}
 		}
 	}
-	mesh.Serve(m, protocol, s.serve)
+	mesh.Serve(m, resumeProtocol, s.serveResume)
+	mesh.Serve(m, holdProtocol, s.serveHold)
 	return s
 }
 

@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/covey-mesh/covey/ledger/blob"
@@ -19,15 +18,9 @@ import (
 // mostFrames bounds a chain that comes from a member.
 const mostFrames = 4096
 
-type buffer [256 << 10]byte
-
-var buffers = sync.Pool{New: func() any { return new(buffer) }}
-
 // pour copies exactly n bytes.
 func pour(w io.Writer, r io.Reader, n int64) error {
-	buf := buffers.Get().(*buffer)
-	defer buffers.Put(buf)
-	copied, err := io.CopyBuffer(struct{ io.Writer }{w}, io.LimitReader(r, n), buf[:])
+	copied, err := blob.Pour(w, io.LimitReader(r, n))
 	if err == nil && copied < n {
 		return io.ErrUnexpectedEOF
 	}
