@@ -12,6 +12,7 @@ import (
 	"github.com/covey-mesh/covey/app/client"
 	"github.com/covey-mesh/covey/node"
 	"github.com/covey-mesh/covey/workpool/project"
+	"github.com/covey-mesh/covey/workpool/project/results"
 )
 
 // huma takes these two settings only as globals.
@@ -51,6 +52,9 @@ func problemOf(err error) *client.Problem {
 	}
 	if r, ok := errors.AsType[*node.Refusal](err); ok {
 		return problem(refusalStatus[r.Cause], "%v", r)
+	}
+	if r, ok := errors.AsType[results.Refusal](err); ok {
+		return problem(http.StatusConflict, "%v", r)
 	}
 	if errors.Is(err, context.Canceled) { // or else the caller is gone, and reads nothing
 		return problem(http.StatusServiceUnavailable, "the node is shutting down")

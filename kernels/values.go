@@ -29,9 +29,13 @@ func ArrayValue(numbers []float64) string {
 // AppendNumbers appends the numbers in a value of an Array column.
 func AppendNumbers(dst []float64, value string) []float64 {
 	for ; len(value) >= 8; value = value[8:] {
-		dst = append(dst, math.Float64frombits(binary.LittleEndian.Uint64([]byte(value[:8]))))
+		dst = append(dst, firstNumber(value))
 	}
 	return dst
+}
+
+func firstNumber(array string) float64 {
+	return math.Float64frombits(binary.LittleEndian.Uint64([]byte(array[:8])))
 }
 
 // FileValue returns a file as a value of a File column. Its name must pass ValidFileName.
@@ -81,11 +85,11 @@ func (c *Column) AppendJSON(dst []byte, row int) []byte {
 		return AppendJSONText(dst, c.Texts[row])
 	case Array:
 		dst = append(dst, '[')
-		for i, v := range AppendNumbers(nil, c.Texts[row]) {
+		for i, value := 0, c.Texts[row]; i+8 <= len(value); i += 8 {
 			if i > 0 {
 				dst = append(dst, ',')
 			}
-			dst = AppendJSONNumber(dst, v)
+			dst = AppendJSONNumber(dst, firstNumber(value[i:]))
 		}
 		return append(dst, ']')
 	case File:
@@ -93,7 +97,21 @@ func (c *Column) AppendJSON(dst []byte, row int) []byte {
 		dst = base64.StdEncoding.AppendEncode(append(dst, `{"base64":"`...), []byte(content))
 		return append(AppendJSONText(append(dst, `","name":`...), name), '}')
 	}
-	return append(dst, c.Texts[row]...)
+	return appendOneLine(dst, c.Texts[row])
+}
+
+// appendOneLine appends valid JSON, which a peer may not have made canonical,
+// without white space and with escapes for what could command a terminal.
+func appendOneLine(dst []byte, value string) []byte {
+	quoted, escaped := false, false
+	for _, r := range value {
+		if quoted || r > ' ' {
+			dst = AppendRune(dst, r)
+		}
+		quoted = quoted != (r == '"' && !escaped)
+		escaped = r == '\\' && !escaped
+	}
+	return dst
 }
 
 // AppendJSONNumber appends the fewest digits that read back as the same float.
@@ -119,8 +137,12 @@ func AppendJSONNumber(dst []byte, v float64) []byte {
 
 // AppendJSONText appends text in quotes. What could command a terminal is escaped.
 func AppendJSONText(dst []byte, s string) []byte {
-	dst = append(dst, '"')
-	for _, r := range s {
+	plain := 0
+	for plain < len(s) && s[plain]-' ' < 0x7f-' ' && s[plain] != '"' && s[plain] != '\\' {
+		plain++
+	}
+	dst = append(append(dst, '"'), s[:plain]...)
+	for _, r := range s[plain:] {
 		if r == '"' || r == '\\' {
 			dst = append(dst, '\\')
 		}

@@ -21,10 +21,10 @@ const chunkRows = 16384
 // Results is a project's verified results as they stood at one moment.
 type Results struct {
 	// Status lacks the digest.
-	Status   project.Status
-	Manifest *project.Manifest
-	// Chunks reads them from disk, in task order.
-	Chunks iter.Seq2[results.Chunk, error]
+	Status project.Status
+	results.Set
+	// Answer is a search's best or boundary tasks, in order.
+	Answer []uint64
 }
 
 // Results returns a project's results. With wait, it first waits for the project
@@ -81,7 +81,7 @@ func (n *Node) snapshot(ctx context.Context, id record.ID) (*Results, error) {
 	if p == nil {
 		return nil, refuse(NotFound, "project %s has been removed", id)
 	}
-	return &Results{p.Status, p.Manifest, n.chunks(ctx, p, sources)}, nil
+	return &Results{Status: p.Status, Set: results.Set{Map: project.NewMap(p.Manifest, nil), Chunks: n.chunks(ctx, p, sources)}}, nil
 }
 
 func (n *Node) chunks(ctx context.Context, p *workpool.Project, sources []workpool.Source) iter.Seq2[results.Chunk, error] {
@@ -150,7 +150,7 @@ func (n *Node) addDigest(ctx context.Context, p *workpool.Project) error {
 	if p.Status = r.Status; p.Status.State != project.Complete {
 		return nil
 	}
-	sum := results.NewDigest(r.Manifest)
+	sum := results.NewDigest(r.Map.Manifest)
 	for chunk, err := range r.Chunks {
 		if err != nil {
 			return err

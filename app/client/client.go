@@ -11,7 +11,6 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 	"time"
 
@@ -64,43 +63,6 @@ func (c *Client) Cancel(ctx context.Context, ref string) (Outcome, error) {
 // Remove deletes the node's copy of a project, and returns its last status.
 func (c *Client) Remove(ctx context.Context, ref string) (project.Status, error) {
 	return call[project.Status](ctx, c, http.MethodDelete, projectPath(ref), nil)
-}
-
-// ResultsOptions says which results are wanted, and how.
-type ResultsOptions struct {
-	// Format is csv, jsonl or parquet. Empty means csv.
-	Format string
-	// Wait waits for the project to end. Partial accepts one that is not complete.
-	Wait, Partial bool
-}
-
-// Results is a stream of results, which the caller must close.
-type Results struct {
-	// State is the state that the project was in.
-	State project.State
-	body  io.ReadCloser
-}
-
-// Read returns io.EOF only after the last result.
-func (r *Results) Read(p []byte) (int, error) {
-	n, err := r.body.Read(p)
-	if err != nil && err != io.EOF {
-		err = fmt.Errorf("the results broke off, because the node stopped or could not read them: %w", err)
-	}
-	return n, err
-}
-
-// Close ends the stream.
-func (r *Results) Close() error { return r.body.Close() }
-
-// Results returns a project's verified results, as soon as they begin to arrive.
-func (c *Client) Results(ctx context.Context, ref string, o ResultsOptions) (*Results, error) {
-	query := url.Values{"format": {o.Format}, "wait": {strconv.FormatBool(o.Wait)}, "partial": {strconv.FormatBool(o.Partial)}}
-	response, err := c.send(ctx, http.MethodGet, projectPath(ref)+"/results?"+query.Encode(), nil)
-	if err != nil {
-		return nil, err
-	}
-	return &Results{project.State(response.Header.Get(StateHeader)), response.Body}, nil
 }
 
 // projectPath escapes dots too, since a project may be named "..".

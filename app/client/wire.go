@@ -42,9 +42,6 @@ type Invitation struct {
 	Steward bool   `json:"steward,omitempty" doc:"They may invite others."`
 }
 
-// StateHeader comes with results, and holds the state that their project was in.
-const StateHeader = "Covey-State"
-
 // Problem is an RFC 9457 problem document: the body of every error.
 type Problem struct {
 	Type   string `json:"type"`

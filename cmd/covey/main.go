@@ -66,6 +66,7 @@ func execute() error {
 		projectsCommand(),
 		statusCommand(),
 		resultsCommand(),
+		failuresCommand(),
 		cancelCommand(),
 		removeCommand(),
 	)

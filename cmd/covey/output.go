@@ -16,12 +16,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/covey-mesh/covey/workpool/project"
+	"github.com/covey-mesh/covey/workpool/project/reduce"
 	"github.com/covey-mesh/covey/workpool/project/results"
 )
 
 // output is where results go, and in which format.
 type output struct {
-	path, formatName string // as the flags give them
+	path, formatName, filesPath string // as the flags give them
+	reduced                     bool
 
 	format results.Format
 	// stream is written in place. If it is nil, target is replaced as a whole.
@@ -33,7 +35,9 @@ type output struct {
 func outputFlags(cmd *cobra.Command) *output {
 	o := new(output)
 	cmd.Flags().StringVarP(&o.path, "output", "o", "", "write to `FILE`, in the format of its extension (default: standard output)")
-	cmd.Flags().StringVar(&o.formatName, "format", "", "the `FORMAT`: csv, jsonl or parquet (default csv)")
+	cmd.Flags().StringVar(&o.formatName, "format", "", "the `FORMAT`: csv, jsonl or parquet (default csv), or png for a stitched picture")
+	cmd.Flags().StringVar(&o.filesPath, "files", "", "save the files among the outputs in `DIR` (default: beside -o out.csv, in out_files)")
+	cmd.Flags().BoolVar(&o.reduced, "reduced", false, "write what [reduce] makes of the results, or a search's answer")
 	return o
 }
 
@@ -48,7 +52,55 @@ func (o *output) prepare() error {
 	if o.format == results.Parquet && o.onTerminal() {
 		return misuse("Parquet is not text: add -o FILE")
 	}
-	return nil
+	if o.format == results.PNG && o.onTerminal() {
+		return misuse("a picture is not text: add -o FILE")
+	}
+	o.reduced = o.reduced || o.format == results.PNG
+	return o.checkFilesPath()
+}
+
+// prepareFor is prepare, for results that writeLocal will write.
+func (o *output) prepareFor(m *project.Manifest) error {
+	if err := o.prepare(); err != nil || !o.reduced {
+		return err
+	}
+	return reduce.Check(m, o.format)
+}
+
+// writeLocal writes results that are on this device, saves their files, and
+// notes their failures. open also returns a search's answer, and both it and the
+// set must stop when its context ends. The set is read to its end at least once,
+// and again only where the format or [reduce] needs that. digest is that of the set.
+func (o *output) writeLocal(ctx context.Context, open func(context.Context) (results.Set, []uint64, error)) (digest string, err error) {
+	var failures results.Failures
+	folder := o.filesFolder()
+	defer folder.close()
+	err = o.write(ctx, func(ctx context.Context, w io.Writer) error {
+		all, answer, err := open(ctx)
+		if err != nil {
+			return err
+		}
+		sum := results.NewDigest(all.Map.Manifest)
+		set, finish := all.Watched(func(c results.Chunk) error {
+			sum.Add(c.Outputs)
+			return failures.Add(all.Map, c, notedFailures)
+		})
+		if o.reduced {
+			err = reduce.Write(w, o.format, set, answer, &folder.Files)
+		} else {
+			err = results.Write(w, o.format, set, &folder.Files)
+		}
+		if err == nil {
+			err = finish()
+		}
+		digest = sum.Sum()
+		return err
+	})
+	if err == nil {
+		folder.note()
+	}
+	noteFailures(failures, "The results give the error of each.")
+	return digest, err
 }
 
 func (o *output) chooseFormat() (err error) {

@@ -24,10 +24,11 @@ func resultsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "results PROJECT",
 		Short: "Write a project's verified results",
-		Long: `Write a project's verified results, in task order.
+		Long: `Write a project's verified results, in task order, and save the files among them.
 An unfinished project is an error without --wait or --partial.` + aboutProject,
 		Example: `  covey results survey --wait -o survey.csv
   covey results survey -o survey.parquet
+  covey results survey --reduced
   covey results survey --partial --format jsonl | head`,
 		Args: asInUse,
 	}
@@ -43,22 +44,42 @@ An unfinished project is an error without --wait or --partial.` + aboutProject,
 		if err != nil {
 			return err
 		}
-		options.Format = string(out.format)
-		stream, err := awaitResults(cmd.Context(), c, args[0], options)
-		if err != nil {
-			return err
-		}
-		defer stream.Close()
-		if stream.State != project.Complete {
-			note("These results are partial: the project is %s.", stream.State)
-		}
-		return out.write(cmd.Context(), func(ctx context.Context, w io.Writer) error {
-			defer context.AfterFunc(ctx, func() { stream.Close() })()
-			_, err := io.Copy(w, stream)
-			return err
-		})
+		return saveResults(cmd.Context(), c, args[0], options, out)
 	}
 	return cmd
+}
+
+func saveResults(ctx context.Context, c *client.Client, ref string, options client.ResultsOptions, out *output) error {
+	folder := out.filesFolder()
+	defer folder.close()
+	options.Format, options.Reduced, options.Folder = string(out.format), out.reduced, folder.Folder
+	stream, err := awaitResults(ctx, c, ref, options)
+	if err != nil {
+		if s, unknown := c.Status(ctx, ref); unknown == nil && s.State == project.Halted {
+			noteProjectFailures(ctx, c, s.ID)
+		}
+		return err
+	}
+	defer stream.Close()
+	if stream.State != project.Complete {
+		note("These results are partial: the project is %s.", stream.State)
+	}
+	err = out.write(ctx, func(ctx context.Context, w io.Writer) error {
+		defer context.AfterFunc(ctx, func() { stream.Close() })()
+		if _, err := io.Copy(w, stream); err != nil {
+			return err
+		}
+		if folder.Count = stream.Files(); folder.Count == 0 || folder.Save == nil {
+			return nil
+		}
+		options.Wait = false
+		return c.Files(ctx, stream.ID, options, folder.save)
+	})
+	if err == nil {
+		folder.note()
+		noteProjectFailures(ctx, c, stream.ID)
+	}
+	return err
 }
 
 // awaitResults leaves the waiting to the node, and meanwhile shows how it is going.

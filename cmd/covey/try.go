@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"io"
 	"os"
 	"runtime"
 	"strconv"
@@ -43,7 +42,7 @@ They are the same, byte for byte, as a mesh's.`,
 				return err
 			}
 		}
-		if err := out.prepare(); err != nil {
+		if err := out.prepareFor(m); err != nil {
 			return err
 		}
 		if in, err := os.Stat(args[0]); err == nil && out.stream == nil && os.SameFile(in, out.old) {
@@ -85,36 +84,28 @@ func (t try) run(ctx context.Context, out *output) error {
 	if err != nil {
 		return err
 	}
-	began, digest, total := time.Now(), results.NewDigest(t.manifest), t.to-t.from
-	var done, failed uint64
-	err = out.write(ctx, func(ctx context.Context, w io.Writer) error {
-		// Rows on the terminal show progress themselves, and a bar would garble them.
-		bar, drawn := progress{noun: "task"}, isTerminal(os.Stderr) && !out.onTerminal()
-		defer bar.close()
-		return results.Write(w, out.format, t.manifest, func(yield func(results.Chunk, error) bool) {
+	began, total := time.Now(), t.to-t.from
+	digest, err := out.writeLocal(ctx, func(ctx context.Context) (results.Set, []uint64, error) {
+		return results.Set{Map: project.NewMap(t.manifest, nil), Chunks: func(yield func(results.Chunk, error) bool) {
+			// Rows on the terminal show progress themselves, and a bar would garble them.
+			bar, drawn := progress{noun: "task"}, isTerminal(os.Stderr) && !out.onTerminal()
+			defer bar.close()
 			for chunk, err := range node.Try(ctx, runner, t.manifest, t.from, t.to, t.cores) {
-				if err == nil {
-					digest.Add(chunk.Outputs)
-					failed += uint64(chunk.Outputs.Failures(0, chunk.Outputs.Rows))
-					if done += uint64(chunk.Outputs.Rows); drawn && time.Since(began) > watchEvery {
-						bar.update(done, total, "")
-					}
+				if err == nil && drawn && time.Since(began) > watchEvery {
+					bar.update(chunk.First+uint64(chunk.Outputs.Rows)-t.from, total, "")
 				}
 				if !yield(chunk, err) {
 					return
 				}
 			}
-		})
+		}}, nil, nil
 	})
 	if err != nil {
 		return err
 	}
 	note("Computed %s in %v on %s.", counted(total, "task"), time.Since(began).Round(time.Millisecond), counted(uint64(t.cores), "core"))
-	if failed > 0 {
-		note("%s failed: the results give the error of each.", counted(failed, "task"))
-	}
 	if total == t.manifest.Tasks() {
-		note("digest %s", digest.Sum())
+		note("digest %s", digest)
 	}
 	return nil
 }

@@ -52,7 +52,7 @@ func BenchmarkResults(b *testing.B) {
 		}
 		for _, f := range []Format{CSV, JSONL, Parquet} {
 			run(name+"/"+string(f), func() {
-				if err := Write(io.Discard, f, m, stream(chunks...)); err != nil {
+				if err := Write(io.Discard, f, setOf(m, stream(chunks...)), &Files{}); err != nil {
 					b.Fatal(err)
 				}
 			})

@@ -1,112 +1,98 @@
 package results
 
 import (
+	"slices"
 	"strconv"
 
-	"github.com/covey-mesh/covey/workpool/project"
+	"github.com/covey-mesh/covey/kernels"
 )
 
-// formatter turns batches into lines, reusing its memory. It formats each
-// input value once per batch, and turns through them like an odometer.
+// formatter turns batches into lines, reusing its memory.
 type formatter struct {
-	*layout
-	dials []dial
-	// inputs is the current task's inputs, and lines the batch so far.
-	inputs, lines []byte
+	*shape
+	// in is the style of inputs, and out that of outputs.
+	in, out  style
+	odometer *odometer
+	// inSlots and outSlots are the current piece's, and lines is the batch so far.
+	inSlots, outSlots []slot
+	lines, task       []byte
 }
 
-// dial holds the labelled values that one parameter takes in a batch.
-type dial struct {
-	axis *project.Axis
-	// Each value goes between label and constants: the next parameters that never turn.
-	label     string
-	constants []byte
-	// Cell i is cells[bounds[i]:bounds[i+1]].
-	cells  []byte
-	bounds []int
-	cell   int
-	// left counts the turns until the parameter starts over, and turns the one before it.
-	left uint64
-	// offset is where the cell begins in the formatter's inputs.
-	offset int
-}
-
-func newFormatter(l *layout, params []project.Axis) *formatter {
-	f := &formatter{layout: l}
-	for i := range params {
-		if a := &params[i]; a.Count > 1 || i == 0 {
-			f.dials = append(f.dials, dial{axis: a, label: l.inputLabels[i]})
-		} else {
-			d, value := &f.dials[len(f.dials)-1], a.Values(0, 1)
-			d.constants = l.appendValue(append(d.constants, l.inputLabels[i]...), &value, 0)
-		}
+func newFormatter(s *shape, in style) *formatter {
+	f := &formatter{shape: s, in: in, out: style{in.json, s.Program != nil}}
+	if s.grid {
+		f.odometer = newOdometer(in, s.Params)
 	}
 	return f
 }
 
-func (f *formatter) setDials(batch Chunk) {
-	first, last := batch.First, batch.end()-1
-	for i := len(f.dials) - 1; i >= 0; i-- {
-		d, a := &f.dials[i], f.dials[i].axis
-		n := int(min(last-first+1, a.Count))
-		values := a.Values(first, n)
-		d.cells, d.bounds = d.cells[:0], append(d.bounds[:0], 0)
-		d.cell, d.left = 0, a.Count-first%a.Count
-		for row := range n {
-			d.cells = append(f.appendValue(append(d.cells, d.label...), &values, row), d.constants...)
-			d.bounds = append(d.bounds, len(d.cells))
-		}
-		first, last = first/a.Count, last/a.Count
+func (f *formatter) format(b batch) {
+	if first := b.pieces[0].First; f.grid {
+		f.odometer.setDials(first, first+uint64(b.rows)-1)
 	}
-	f.showDials(0)
+	f.lines = f.lines[:0]
+	for _, p := range b.pieces {
+		if !f.grid {
+			f.inSlots = f.in.slots(f.inSlots[:0], p.inputs)
+		}
+		f.placeOutputs(p.Outputs)
+		f.appendLines(p)
+	}
+	clear(f.inSlots)
+	clear(f.outSlots)
 }
 
-// turnDials moves on to the next task's inputs.
-func (f *formatter) turnDials() {
-	for i := len(f.dials) - 1; i >= 0; i-- {
-		d := &f.dials[i]
-		if d.cell++; d.cell == len(d.bounds)-1 {
-			d.cell = 0
+func (f *formatter) placeOutputs(t *kernels.Table) {
+	if f.out.json {
+		f.outSlots = f.out.slots(f.outSlots[:0], t)
+		slices.SortFunc(f.outSlots, func(a, b slot) int { return f.compare(a.column.Name, b.column.Name) })
+		return
+	}
+	f.outSlots = append(f.outSlots[:0], make([]slot, len(f.outputs))...)
+	for i := range t.Columns {
+		if at, shown := f.place[t.Columns[i].Name]; shown {
+			f.outSlots[at] = slot{",", &t.Columns[i]}
 		}
-		if d.left--; d.left > 0 {
-			f.showDials(i)
-			return
-		}
-		d.left = d.axis.Count
 	}
 }
 
-func (f *formatter) showDials(from int) {
-	for i := from; i < len(f.dials); i++ {
-		d := &f.dials[i]
-		if i > from {
-			d.offset = len(f.inputs)
+func (f *formatter) appendLines(p piece) {
+	b, task, json := f.lines, f.task, f.in.json
+	for row := range p.Outputs.Rows {
+		if json {
+			b = append(b, `{"task":`...)
 		}
-		f.inputs = append(f.inputs[:d.offset], d.cells[d.bounds[d.cell]:d.bounds[d.cell+1]]...)
-	}
-}
-
-func (f *formatter) format(batch Chunk) {
-	f.setDials(batch)
-	b, t := f.lines[:0], batch.Outputs
-	var task []byte
-	for row := range t.Rows {
 		// All but the last digit of a task's number serve ten tasks.
-		n := batch.First + uint64(row)
+		n := p.First + uint64(row)
 		if row == 0 || n%10 == 0 {
-			task = strconv.AppendUint(append(task[:0], f.start...), n, 10)
+			task = strconv.AppendUint(task[:0], n, 10)
 		}
 		b = append(append(b, task[:len(task)-1]...), '0'+byte(n%10))
-		b = append(b, f.inputs...)
-		if message := t.Error(row); message != "" {
-			b = append(f.appendText(append(b, f.errorLabel...), message), f.errorEnd...)
-		} else {
-			for i := range t.Columns {
-				b = f.appendValue(append(b, f.outputLabels[i]...), &t.Columns[i], row)
-			}
-			b = append(b, f.goodEnd...)
+		if json {
+			b = append(b, `,"input":`...)
 		}
-		f.turnDials()
+		start := len(b)
+		if f.grid {
+			b = append(b, f.odometer.inputs...)
+			f.odometer.turnDials()
+		} else {
+			b = f.in.appendRow(b, f.inSlots, row)
+		}
+		switch message := p.Outputs.Error(row); {
+		case json && message == "":
+			b = append(endObject(b, start), `,"output":`...)
+			b = append(endObject(f.out.appendRow(b, f.outSlots, row), len(b)), '}')
+		case json:
+			b = append(kernels.AppendJSONText(append(endObject(b, start), `,"error":`...), message), '}')
+		case message == "":
+			b = append(f.out.appendRow(b, f.outSlots, row), ',')
+		default:
+			for range len(f.outSlots) + 1 {
+				b = append(b, ',')
+			}
+			b = appendCSVText(b, message)
+		}
+		b = append(b, '\n')
 	}
-	f.lines = b
+	f.lines, f.task = b, task
 }

@@ -3,102 +3,158 @@ package results
 import (
 	"io"
 	"iter"
-	"slices"
 
 	"github.com/parquet-go/parquet-go"
 
 	"github.com/covey-mesh/covey/kernels"
-	"github.com/covey-mesh/covey/workpool/project"
 )
 
-// rowGroupCells bounds a row group, which is held in memory until it is full.
-const rowGroupCells = 1 << 21
+// These bound a row group, which is held in memory until it is full.
+const rowGroupCells, rowGroupBytes = 1 << 21, 32 << 20
 
-func writeParquet(w io.Writer, m *project.Manifest, batches iter.Seq2[Chunk, error]) error {
-	file := parquet.NewWriter(w, parquetSchema(m), parquet.Compression(&parquet.Snappy))
-	var values []parquet.Value
-	cells := 0
-	for batch, err := range batches {
+func writeParquet(w io.Writer, s *shape, batches iter.Seq2[batch, error]) error {
+	required := 1
+	if s.grid {
+		required += len(s.inputs)
+	}
+	file := newParquetFile(w, withoutFiles(s.columns()), required, s.Program != nil || !s.grid)
+	var tasks []int64
+	for b, err := range batches {
 		if err != nil {
 			return err
 		}
-		rows := batch.Outputs.Rows
-		tasks := kernels.Column{Field: kernels.Field{Type: kernels.Int}, Ints: make([]int64, rows)}
-		for row := range rows {
-			tasks.Ints[row] = int64(batch.First) + int64(row)
+		for _, p := range b.pieces {
+			if s.grid {
+				p.inputs = s.Grid(p.First, p.end())
+			}
+			tasks = tasks[:0]
+			for task := p.First; task < p.end(); task++ {
+				tasks = append(tasks, int64(task))
+			}
+			file.add(0, &kernels.Table{Rows: len(tasks), Columns: []kernels.Column{{Field: kernels.Field{Type: kernels.Int}, Ints: tasks}}})
+			file.add(1, p.inputs)
+			file.add(1+len(s.inputs), p.Outputs)
+			file.addErrors(p.Outputs)
 		}
-		failures := kernels.Column{Field: kernels.Field{Type: kernels.Text}, Texts: batch.Outputs.Errors}
-		columns := slices.Concat([]kernels.Column{tasks}, m.Grid(batch.First, batch.end()).Columns,
-			batch.Outputs.Columns, []kernels.Column{failures})
-		values = slices.Grow(values[:0], rows)[:rows]
-		for i, writer := range file.ColumnWriters() {
-			fillValues(values, &columns[i])
-			if i > len(m.Params) {
-				markNulls(values, i, batch.Outputs, i == len(columns)-1)
-			}
-			if _, err := writer.WriteRowValues(values); err != nil {
-				return err
-			}
-		}
-		if cells += rows * len(columns); cells >= rowGroupCells {
-			if err := file.Flush(); err != nil {
-				return err
-			}
-			cells = 0
+		if err := file.write(b); err != nil {
+			return err
 		}
 	}
 	return file.Close()
 }
 
-func fillValues(values []parquet.Value, c *kernels.Column) {
-	for row, v := range c.Floats {
-		values[row] = parquet.DoubleValue(v)
-	}
-	for row, v := range c.Ints {
-		values[row] = parquet.Int64Value(v)
-	}
-	for row, v := range c.Bools {
-		values[row] = parquet.BooleanValue(v)
-	}
-	for row, v := range c.Texts {
-		values[row] = parquet.ByteArrayValue([]byte(v))
-	}
+// parquetFile gathers the values of a batch, and writes them together.
+type parquetFile struct {
+	*parquet.Writer
+	// The first required columns have no nulls.
+	required int
+	values   [][]parquet.Value
+	numbers  []float64
+	// cells and bytes are the row group's.
+	cells, bytes int
 }
 
-// markNulls keeps an optional column's values only for the tasks that failed, or only for the others.
-func markNulls(values []parquet.Value, column int, outputs *kernels.Table, keepFailed bool) {
-	null := parquet.NullValue().Level(0, 0, column)
-	for row := range values {
-		if keepFailed == (outputs.Error(row) != "") {
-			values[row] = values[row].Level(0, 1, column)
-		} else {
-			values[row] = null
-		}
-	}
-}
-
-func parquetSchema(m *project.Manifest) *parquet.Schema {
-	leaves := map[kernels.Type]parquet.Node{
-		kernels.Float: parquet.Leaf(parquet.DoubleType),
-		kernels.Int:   parquet.Int(64),
-		kernels.Bool:  parquet.Leaf(parquet.BooleanType),
-		kernels.Text:  parquet.Encoded(parquet.String(), &parquet.Plain),
-	}
-	nodes := []parquet.Node{parquet.Encoded(parquet.Int(64), &parquet.DeltaBinaryPacked)}
-	for i := range m.Params {
-		nodes = append(nodes, leaves[m.Params[i].Type])
-	}
-	for _, f := range m.Outputs {
-		nodes = append(nodes, parquet.Optional(leaves[f.Type]))
-	}
-	nodes = append(nodes, parquet.Optional(leaves[kernels.Text]))
-
+// newParquetFile starts a file. With longText, it keeps no least and greatest text, which the footer would hold whole.
+func newParquetFile(w io.Writer, fields []kernels.Field, required int, longText bool) *parquetFile {
+	options := []parquet.WriterOption{parquet.Compression(&parquet.Snappy)}
 	root := orderedGroup{Group: parquet.Group{}}
-	for i, name := range columnNames(m) {
-		root.Group[name] = nodes[i]
-		root.fields = append(root.fields, parquet.Group{name: nodes[i]}.Fields()...)
+	for i, f := range fields {
+		node := parquetNode(f.Type)
+		if i >= required {
+			node = parquet.Optional(node)
+		} else if i == 0 {
+			node = parquet.Encoded(node, &parquet.DeltaBinaryPacked)
+		}
+		if longText && (f.Type == kernels.Text || f.Type == kernels.JSON) {
+			options = append(options, parquet.SkipPageBounds(f.Name), parquet.SkipPageStatistics(f.Name))
+		}
+		root.Group[f.Name] = node
+		root.fields = append(root.fields, parquet.Group{f.Name: node}.Fields()...)
 	}
-	return parquet.NewSchema("results", root)
+	options = append(options, parquet.NewSchema("results", root))
+	return &parquetFile{Writer: parquet.NewWriter(w, options...), required: required, values: make([][]parquet.Value, len(fields))}
+}
+
+func parquetNode(t kernels.Type) parquet.Node {
+	switch t {
+	case kernels.Float:
+		return parquet.Leaf(parquet.DoubleType)
+	case kernels.Int:
+		return parquet.Int(64)
+	case kernels.Bool:
+		return parquet.Leaf(parquet.BooleanType)
+	case kernels.Array:
+		return parquet.List(parquet.Leaf(parquet.DoubleType))
+	case kernels.JSON:
+		return parquet.Encoded(parquet.JSON(), &parquet.Plain)
+	}
+	return parquet.Encoded(parquet.String(), &parquet.Plain)
+}
+
+// add takes a table's columns as the file's, from first on.
+func (f *parquetFile) add(first int, t *kernels.Table) {
+	for i := range t.Columns {
+		c, at, defined := &t.Columns[i], first+i, 1
+		if at < f.required {
+			defined = 0
+		}
+		values := f.values[at]
+		for row := range t.Rows {
+			var v parquet.Value
+			switch {
+			case !t.Has(c, row):
+				values = append(values, v.Level(0, 0, at))
+				continue
+			case c.Floats != nil:
+				v = parquet.DoubleValue(c.Floats[row])
+			case c.Ints != nil:
+				v = parquet.Int64Value(c.Ints[row])
+			case c.Bools != nil:
+				v = parquet.BooleanValue(c.Bools[row])
+			case c.Type == kernels.Text:
+				v = parquet.ByteArrayValue([]byte(c.Texts[row]))
+			case c.Type == kernels.JSON:
+				v = parquet.ByteArrayValue(c.AppendJSON(nil, row))
+			case c.Texts[row] != "": // an empty list is defined, and has no element
+				f.numbers = kernels.AppendNumbers(f.numbers[:0], c.Texts[row])
+				for j, number := range f.numbers {
+					values = append(values, parquet.DoubleValue(number).Level(min(j, 1), 2, at))
+				}
+				continue
+			}
+			values = append(values, v.Level(0, defined, at))
+		}
+		f.values[at] = values
+	}
+}
+
+// addErrors takes a table's task errors as the last column.
+func (f *parquetFile) addErrors(t *kernels.Table) {
+	at := len(f.values) - 1
+	for row := range t.Rows {
+		v := parquet.NullValue().Level(0, 0, at)
+		if message := t.Error(row); message != "" {
+			v = parquet.ByteArrayValue([]byte(message)).Level(0, 1, at)
+		}
+		f.values[at] = append(f.values[at], v)
+	}
+}
+
+// write writes what was added, which is the batch.
+func (f *parquetFile) write(b batch) error {
+	for i, column := range f.ColumnWriters() {
+		if _, err := column.WriteRowValues(f.values[i]); err != nil {
+			return err
+		}
+		clear(f.values[i])
+		f.values[i] = f.values[i][:0]
+	}
+	f.cells, f.bytes = f.cells+b.rows*len(f.values), f.bytes+b.bytes
+	if f.cells < rowGroupCells && f.bytes < rowGroupBytes {
+		return nil
+	}
+	f.cells, f.bytes = 0, 0
+	return f.Flush()
 }
 
 // orderedGroup keeps its columns in order, where a parquet.Group sorts them by name.

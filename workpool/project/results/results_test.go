@@ -45,10 +45,14 @@ func stream(chunks ...Chunk) iter.Seq2[Chunk, error] {
 	}
 }
 
+func setOf(m *project.Manifest, chunks iter.Seq2[Chunk, error]) Set {
+	return Set{Map: project.NewMap(m, nil), Chunks: chunks}
+}
+
 func write(t testing.TB, f Format, m *project.Manifest, chunks ...Chunk) []byte {
 	t.Helper()
 	var out bytes.Buffer
-	if err := Write(&out, f, m, stream(chunks...)); err != nil {
+	if err := Write(&out, f, setOf(m, stream(chunks...)), &Files{Folder: DefaultFolder}); err != nil {
 		t.Fatal(err)
 	}
 	return out.Bytes()
@@ -227,11 +231,11 @@ func TestErrorsStopTheStream(t *testing.T) {
 	for f := range readers {
 		r, closed := io.Pipe()
 		r.Close()
-		if err := Write(closed, f, m, endless); !errors.Is(err, io.ErrClosedPipe) {
+		if err := Write(closed, f, setOf(m, endless), &Files{}); !errors.Is(err, io.ErrClosedPipe) {
 			t.Errorf("%s to a closed pipe gave %v", f, err)
 		}
 		var out bytes.Buffer
-		if err := Write(&out, f, m, func(yield func(Chunk, error) bool) { yield(Chunk{}, lost) }); err != lost || out.Len() > 0 {
+		if err := Write(&out, f, setOf(m, func(yield func(Chunk, error) bool) { yield(Chunk{}, lost) }), &Files{}); err != lost || out.Len() > 0 {
 			t.Errorf("%s of a failing source gave %v and %q", f, err, &out)
 		}
 	}
