@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"time"
 
 	"github.com/dgraph-io/badger/v4"
 
@@ -23,11 +22,9 @@ const (
 	filesDir       = "blobs/files"
 	checkpointsDir = "blobs/checkpoints"
 	scratchDir     = "blobs/scratch"
+	trashDir       = "blobs/trash"
 	cacheDir       = "blobs/cache"
 )
-
-// deleteWait is how long Remove waits for files to be deleted. A million take longer.
-const deleteWait = 200 * time.Millisecond
 
 func (l *Ledger) folder(kind string, project record.ID) string {
 	return filepath.Join(l.dir, kind, project.String())
@@ -127,37 +124,6 @@ func (l *Ledger) unlessRemoved(project record.ID, do func() error) error {
 		return ErrRemoved
 	}
 	return do()
-}
-
-// dropFolders deletes the folders of a project that has a tombstone. What it
-// cannot delete, such as an open file on Windows, is left for the next Open.
-func (l *Ledger) dropFolders(project record.ID) {
-	l.removing.Lock()
-	defer l.removing.Unlock()
-	deleted := make(chan struct{})
-	l.deleting.Go(func() {
-		defer close(deleted)
-		os.RemoveAll(l.folder(checkpointsDir, project))
-		os.RemoveAll(l.folder(filesDir, project))
-	})
-	select {
-	case <-deleted:
-	case <-time.After(deleteWait):
-	}
-}
-
-// sweep deletes the last run's scratch, and the folders of projects that have
-// no manifest. What it cannot delete only takes up room.
-func (l *Ledger) sweep() error {
-	os.RemoveAll(filepath.Join(l.dir, scratchDir))
-	for _, kind := range []string{filesDir, checkpointsDir} {
-		for _, project := range l.projectsIn(kind) {
-			if errors.Is(l.has(key(recordPrefix, project, project[:])), badger.ErrKeyNotFound) {
-				os.RemoveAll(l.folder(kind, project))
-			}
-		}
-	}
-	return errors.Join(makeDir(filepath.Join(l.dir, filesDir)), makeDir(filepath.Join(l.dir, scratchDir)), makeDir(l.Cache()))
 }
 
 // has returns nil if a key is there.

@@ -68,9 +68,10 @@ func TestNothingOutlivesRemove(t *testing.T) {
 	if _, err := l.PutBlob(project, nil); !errors.Is(err, ErrRemoved) {
 		t.Errorf("got %v", err)
 	}
+	l.deleting.Wait()
 	check(t, l.Close())
-	if scratch, _ := os.ReadDir(filepath.Join(l.dir, scratchDir)); len(l.WithBlobs())+len(l.WithCheckpoints())+len(scratch) > 0 {
-		t.Errorf("left %v, %v and %v", l.WithBlobs(), l.WithCheckpoints(), scratch)
+	if left, _ := filepath.Glob(filepath.Join(l.dir, "blobs", "*", "*")); len(left) > 0 {
+		t.Errorf("left %v", left)
 	}
 }
 

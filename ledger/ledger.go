@@ -11,11 +11,12 @@ import (
 	"runtime"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/dgraph-io/badger/v4"
 	"github.com/dgraph-io/badger/v4/options"
 	"github.com/gofrs/flock"
-	"github.com/natefinch/atomic"
+	atomicfile "github.com/natefinch/atomic"
 
 	"github.com/covey-mesh/covey/ledger/blob"
 	"github.com/covey-mesh/covey/ledger/record"
@@ -36,6 +37,7 @@ type Ledger struct {
 	// removing keeps a project's folders from being made while it is removed.
 	removing sync.RWMutex
 	deleting sync.WaitGroup
+	closing  atomic.Bool
 	reserved reserved
 }
 
@@ -64,7 +66,7 @@ func Open(dir string) (*Ledger, error) {
 		return nil, fmt.Errorf("data folder %s is in use by another node: stop that one, or choose another --dir", dir)
 	}
 	if isNew {
-		err = atomic.WriteFile(formatFile, strings.NewReader(format))
+		err = atomicfile.WriteFile(formatFile, strings.NewReader(format))
 	}
 	if err == nil {
 		l.db, err = openBadger(filepath.Join(dir, "ledger"))
@@ -125,6 +127,7 @@ func (l *Ledger) recover() error {
 
 // Close releases the folder.
 func (l *Ledger) Close() error {
+	l.closing.Store(true)
 	l.deleting.Wait()
 	// Closing Badger writes a table, which its synced log makes optional.
 	if checkWritable(l.dir) != nil {

@@ -213,8 +213,7 @@ func TestDropAndRemoveDeleteOwnAndHeldChains(t *testing.T) {
 	if !errors.Is(c.Close(), ledger.ErrRemoved) {
 		t.Error("saved for a removed project")
 	}
-	eventually(t, "the folder goes", func() bool { return len(holder.Ledger.WithCheckpoints()) == 0 })
-	if holder.forgetRemoved(); len(holder.files) > 0 {
+	if holder.forgetRemoved(); len(holder.files)+len(holder.paths()) > 0 {
 		t.Error("its chains still count")
 	}
 }
