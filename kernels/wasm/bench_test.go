@@ -54,6 +54,16 @@ func BenchmarkRun(b *testing.B) {
 	}
 }
 
+func BenchmarkFill256MiB(b *testing.B) {
+	m := open(b, assemble(b, `(memory 1) (func (export "_start") (local $at i32) (loop
+		(local.set $at (memory.grow (i32.const 1)))
+		(memory.fill (i32.shl (local.get $at) (i32.const 16)) (i32.const 1) (i32.const 65536))
+		(br_if 0 (i32.lt_u (local.get $at) (i32.const 4096)))))`), kernels.DefaultLimits)
+	for b.Loop() {
+		check(b, m.Run(starting("", nil)))
+	}
+}
+
 func BenchmarkEmptyStep(b *testing.B) {
 	m := open(b, assemble(b, fmt.Sprintf(`(import "covey" "steps" (func $steps)) (global $left (mut i32) (i32.const %d))
 		(func (export "_start") (call $steps)) (func (export "covey_step") (result i32)

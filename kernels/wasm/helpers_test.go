@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/covey-mesh/covey/kernels"
+	"github.com/covey-mesh/covey/kernels/internal/gotest"
 )
 
 // shared holds the guests and their cache for all tests.
@@ -33,14 +34,6 @@ func check(t testing.TB, err error) {
 	}
 }
 
-func lack(t testing.TB, what string) {
-	t.Helper()
-	if os.Getenv("CI") != "" {
-		t.Fatal("CI needs " + what)
-	}
-	t.Skip("needs " + what)
-}
-
 // build compiles a guest in testdata, once.
 func build(t testing.TB, source string) string {
 	t.Helper()
@@ -57,9 +50,7 @@ func build(t testing.TB, source string) string {
 	switch filepath.Ext(source) {
 	case ".c":
 		cmd = exec.Command("clang", "--target=wasm32-wasi", "-O2", "-msimd128", "-Wl,--stack-first,-z,stack-size=8388608", source, "-o", out)
-		if library, _ := exec.Command("clang", "--target=wasm32-wasi", "-print-libgcc-file-name").Output(); !exists(strings.TrimSpace(string(library))) {
-			lack(t, "clang, lld, wasi-libc and libclang-rt-dev-wasm32")
-		}
+		gotest.Need(t, "wasm-ld", "lld, with clang, wasi-libc and libclang-rt-dev-wasm32")
 	case ".rs":
 		cmd = rustc(t, "--edition", "2021", "-O", "-C", "strip=debuginfo", source, "-o", out)
 	}
@@ -83,7 +74,7 @@ func rustc(t testing.TB, args ...string) *exec.Cmd {
 			}
 		}
 	}
-	lack(t, "rustc with a WASI target")
+	gotest.Need(t, "rustc with a WASI target", "libstd-rust-dev-wasm32")
 	return nil
 }
 
@@ -96,9 +87,7 @@ func write(t testing.TB, data string) string {
 // assemble makes a module from the inside of its text form.
 func assemble(t testing.TB, text string) string {
 	t.Helper()
-	if _, err := exec.LookPath("wat2wasm"); err != nil {
-		lack(t, "wat2wasm, from the package wabt")
-	}
+	gotest.Need(t, "wat2wasm", "wabt")
 	source := write(t, "(module "+text+")")
 	if printed, err := exec.Command("wat2wasm", "--enable-all", "--debug-names", source, "-o", source+".wasm").CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, printed)

@@ -68,7 +68,8 @@ func TestDataSegmentsKeepTheirMeaning(t *testing.T) {
 	for _, segments := range []string{
 		`(data (i32.const 64) "a") (data (i32.const 67) "d") (data (i32.const 9000) "z")`,
 		`(data (i32.const 9000) "z") (data (i32.const 67) "d") (data (i32.const 64) "a")`,
-		`(data (i32.const 64) "abcd") (data (i32.const 65) "\00\00") (data (i32.const 9000) "z") (data "passive")`,
+		`(data (i32.const 64) "abcd") (data (i32.const 65) "\00\00") (data (i32.const 9000) "z")`,
+		`(data (i32.const 64) "a\00\00d") (data (i32.const 9000) "z") (data "passive")`,
 	} {
 		m := open(t, assemble(t, `(memory 1) (func (export "_start")
 			(if (i32.ne (i32.add (i32.load (i32.const 64)) (i32.load (i32.const 8999))) (i32.const 0x64007a61)) (then unreachable)))`+segments), testLimits)

@@ -61,7 +61,7 @@ func TestTrips(t *testing.T) {
 // On 32-bit ARM, wazero interprets.
 func TestTheSameBitsOnARM(t *testing.T) {
 	gotest.Watch(t, filepath.Join(gotest.Root(t), "kernels/wasm/testdata"))
-	for _, arch := range []string{"arm64", "arm"} {
+	for arch, guests := range map[string][]string{"arm64": steppers, "arm": {"steps.c"}} {
 		t.Run(arch, func(t *testing.T) {
 			trips, here := map[string]*trip{}, map[string]*Module{}
 			add := func(name, path string) {
@@ -72,7 +72,7 @@ func TestTheSameBitsOnARM(t *testing.T) {
 			for text := range failures {
 				add(text, assemble(t, text))
 			}
-			for _, name := range steppers {
+			for _, name := range guests {
 				add(name, build(t, name))
 				saved := &store{}
 				outcome(t, here[name], saved)

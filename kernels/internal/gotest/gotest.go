@@ -58,7 +58,7 @@ func Run(t *testing.T, dir string, env []string, program string, args ...string)
 }
 
 // Need skips a test that lacks a program from a Debian package, or in CI fails it.
-func Need(t *testing.T, program, pkg string) {
+func Need(t testing.TB, program, pkg string) {
 	t.Helper()
 	if _, err := exec.LookPath(program); err != nil {
 		if os.Getenv("CI") != "" {

@@ -47,5 +47,8 @@ __attribute__((export_name("covey_step"))) int step(void) {
 
 int main(void) {
     file = open("data", O_RDONLY);
+    /* Like the Go SDK, it uses both streams before it asks for steps. */
+    ungetc(getchar(), stdin);
+    write(1, "> ", 2);
     steps();
 }

@@ -123,7 +123,7 @@ func (m *Module) section(id byte, r *reader) []byte {
 	case sectionCode:
 		checkLocals(r)
 	case sectionData:
-		if joined := joinData(r); joined != nil && !m.countsData {
+		if joined := joinData(readSegments(r)); joined != nil && !m.countsData {
 			body = joined
 		}
 	case sectionDataCount:
@@ -184,45 +184,4 @@ func (m *Module) exports(r *reader) []byte {
 		r.number()
 	}
 	return append(out, m.globalExports...)
-}
-
-// joinData returns a data section with fewer segments, or nil if they are not
-// all in order. Go's linker leaves tens of thousands, and each costs every
-// instance as much as copying kilobytes does.
-func joinData(r *reader) []byte {
-	const maxGap = 256
-	var out, joined []byte
-	var start, end int64
-	count, ordered := 0, true
-	flush := func() {
-		// Five bytes hold any offset, and leave its sign bit clear.
-		out = append(out, 0, opI32, byte(start)|0x80, byte(start>>7)|0x80, byte(start>>14)|0x80, byte(start>>21)|0x80, byte(start>>28), opEnd)
-		out = appendSized(out, joined)
-		count++
-	}
-	for range r.count(maxSegments, "data segments") {
-		const passive, withMemory = 1, 2
-		mode, offset := r.number(), int64(-1)
-		if mode == withMemory {
-			r.number()
-		}
-		if mode != passive {
-			offset = r.constant()
-		}
-		data := r.sized()
-		if ordered = ordered && mode == 0 && offset >= end; !ordered {
-			continue
-		}
-		if offset-end > maxGap {
-			flush()
-			start, end, joined = offset, offset, joined[:0]
-		}
-		joined = append(append(joined, make([]byte, offset-end)...), data...)
-		end = offset + int64(len(data))
-	}
-	if !ordered || end == 0 {
-		return nil
-	}
-	flush()
-	return append(appendNumber(nil, count), out...)
 }

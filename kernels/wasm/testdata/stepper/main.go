@@ -2,10 +2,9 @@
 package main
 
 import (
-	"crypto/rand"
 	"iter"
-	"os"
 	"strconv"
+	"syscall"
 	"time"
 )
 
@@ -29,14 +28,14 @@ func main() {
 
 func number() (n int, ok bool) {
 	for b := make([]byte, 1); ; n = n*10 + int(b[0]-'0') {
-		if _, err := os.Stdin.Read(b); err != nil || b[0] < '0' {
-			return n, err == nil
+		if got, _ := syscall.Read(0, b); got == 0 || b[0] < '0' {
+			return n, got == 1
 		}
 	}
 }
 
 func serve(yield func(struct{}) bool) {
-	file, _ := os.Open("data")
+	file, _ := syscall.Open("data", syscall.O_RDONLY, 0)
 	for {
 		count, ok := number()
 		if !ok {
@@ -53,8 +52,8 @@ func serve(yield func(struct{}) bool) {
 		for i := range count {
 			deep(i*20, func() {
 				var b [2]byte
-				file.Read(b[:1])
-				rand.Read(b[1:])
+				syscall.Read(file, b[:1])
+				syscall.RandomGet(b[1:])
 				x += uint64(b[0]) + uint64(b[1])<<8 + uint64(time.Now().UnixNano())
 				for range rounds {
 					for j := range words / 100 {
@@ -62,14 +61,14 @@ func serve(yield func(struct{}) bool) {
 						state[j*stride] = x ^ x>>29
 					}
 				}
-				os.Stderr.WriteString(".")
+				syscall.Write(2, []byte("."))
 				yield(struct{}{})
 			})
 		}
 		for _, word := range state {
 			x = x*31 + word
 		}
-		os.Stdout.WriteString(strconv.FormatUint(x, 16) + "\n")
+		syscall.Write(1, append(strconv.AppendUint(nil, x, 16), '\n'))
 	}
 }
 
