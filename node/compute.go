@@ -2,55 +2,48 @@ package node
 
 import (
 	"context"
-	"fmt"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/covey-mesh/covey/kernels"
-	"github.com/covey-mesh/covey/kernels/builtin"
+	"github.com/covey-mesh/covey/kernels/runner"
 	"github.com/covey-mesh/covey/ledger/record"
 	"github.com/covey-mesh/covey/workpool"
 	"github.com/covey-mesh/covey/workpool/project"
+	"github.com/covey-mesh/covey/workpool/project/reuse"
 )
 
 // stopGrace lets a job that is nearly done finish, which is cheaper than starting a new runner.
 const stopGrace = 100 * time.Millisecond
 
-// Kernel describes a built-in kernel.
-type Kernel = kernels.Kernel
+// workshop is what a node keeps between the jobs of a running project.
+type workshop struct {
+	engine // of the project's first tasks
+	kept   *reuse.Index
+	// proven is set once a command is known to work on this device.
+	proven  atomic.Bool
+	proving sync.Mutex
+}
 
-// Kernels lists the kernels that this program has.
-func Kernels() []*Kernel { return builtin.All() }
-
-func kernelOf(m *project.Manifest) *kernels.Kernel { return builtin.Find(m.Kernel, m.Revision) }
-
-// lacks says why this program cannot compute a project. A peer's manifest may
-// say anything, so it is held to what a project file could have asked for.
-func lacks(m *project.Manifest) string {
-	k := kernelOf(m)
-	if k == nil {
-		return fmt.Sprintf("its Covey lacks revision %d of kernel %s", m.Revision, m.Kernel)
+// workshopOf must be called by the loop.
+func (n *Node) workshopOf(id record.ID) *workshop {
+	if n.workshops[id] == nil {
+		m, shelf := n.pool.Project(id).Manifest, meshShelf{n, id}
+		n.workshops[id] = &workshop{engine: engine{&n.runners, shelf, firstTasks(m, shelf.read)}, kept: reuse.Open(m, shelf.read)}
 	}
-	sameColumn := func(a, b kernels.Field) bool { return a.Name == b.Name && a.Type == b.Type }
-	unknown := func(a project.Axis) bool {
-		if k.AnyNumbers {
-			return a.Type != kernels.Float && a.Type != kernels.Int
-		}
-		return !slices.ContainsFunc(k.Params, func(p kernels.Param) bool { return sameColumn(p.Field, a.Field()) })
-	}
-	if m.BlockSize > project.MaxBlockSize(k) || !slices.EqualFunc(m.Outputs, k.Outputs, sameColumn) || slices.ContainsFunc(m.Params, unknown) {
-		return "the project's blocks, parameters or outputs do not fit kernel " + m.Kernel
-	}
-	return ""
+	return n.workshops[id]
 }
 
 func (n *Node) startJob(job workpool.Job) {
 	ctx, cancel := context.WithCancel(n.ctx)
 	n.jobs[job.ID] = cancel
+	w := n.workshopOf(job.Project)
 	n.running.Go(func() {
 		defer cancel()
 		began := time.Now()
-		outputs, tasks, err := n.compute(ctx, job)
+		outputs, err := n.compute(ctx, w, job)
 		took := time.Since(began)
 		if err != nil && ctx.Err() == nil {
 			n.config.Log.Warn("cannot compute", "name", job.Manifest.Name, "error", err)
@@ -63,7 +56,7 @@ func (n *Node) startJob(job workpool.Job) {
 				return
 			}
 			n.stats.BlocksComputed += uint64(len(outputs))
-			n.stats.TasksComputed += uint64(tasks)
+			n.stats.TasksComputed += job.Manifest.WorkOf(job.Blocks).Count()
 			n.pool.Computed(job.ID, outputs)
 		})
 	})
@@ -75,40 +68,96 @@ func (n *Node) stopJob(id workpool.JobID) {
 	}
 }
 
-// compute sends a job's tasks to a runner together, and cuts the answer into blocks.
-func (n *Node) compute(ctx context.Context, job workpool.Job) (outputs record.Outputs, tasks int, err error) {
-	m := job.Manifest
-	var wanted record.Ranges
-	for _, r := range job.Blocks {
-		from, _ := m.BlockTasks(r.From)
-		_, to := m.BlockTasks(r.To - 1)
-		wanted = wanted.Append(from, to)
+// blockRunner computes some of a job's blocks together.
+type blockRunner func(blocks record.Ranges, checkpoints kernels.Checkpoints) (runner.Result, error)
+
+func (n *Node) compute(ctx context.Context, w *workshop, job workpool.Job) (record.Outputs, error) {
+	e, later := w.engine, job.Number > 0
+	if later {
+		e.tasks = project.NewMap(w.tasks.Manifest, e.shelf.read, n.round(job.Project, job.Round))
 	}
-	out := kernels.NewTable(m.Outputs, 0)
-	for uint64(out.Rows) < wanted.Count() {
-		// A large block goes in parts, since inputs can far outweigh outputs.
-		part, err := n.runners.Run(ctx, kernelOf(m), inputs(m, wanted.Slice(uint64(out.Rows), workpool.MaxJobTasks)))
-		if err != nil {
-			return nil, 0, err
+	run := func(blocks record.Ranges, checkpoints kernels.Checkpoints) (runner.Result, error) {
+		var tasks record.Ranges
+		for _, work := range job.Manifest.WorkOf(blocks) {
+			if first := job.Manifest.Tasks(); later {
+				tasks = tasks.Append(first+work.From, first+work.To)
+				continue
+			}
+			own, err := w.kept.Tasks(work.From, work.To)
+			if err != nil {
+				return runner.Result{}, err
+			}
+			for _, r := range own {
+				tasks = tasks.Append(r.From, r.To)
+			}
 		}
-		out.Append(part)
+		return e.run(ctx, tasks, checkpoints)
 	}
-	outputs = make(record.Outputs, 0, job.Blocks.Count())
-	var buffer []byte
-	for block := range job.Blocks.All() {
-		from, to := m.BlockTasks(block)
-		start, rows := len(buffer), int(to-from)
-		buffer = out.Encode(buffer, tasks, tasks+rows)
-		outputs, tasks = append(outputs, record.Output{Block: block, Data: slices.Clip(buffer[start:])}), tasks+rows
+	if job.Manifest.Program == nil {
+		return computeBuiltin(job, run)
 	}
-	return outputs, tasks, nil
+	return n.computeProgram(ctx, w, job, run)
 }
 
-// inputs returns the parameters of some ranges of tasks.
-func inputs(m *project.Manifest, tasks record.Ranges) *kernels.Table {
-	in := m.Grid(tasks[0].From, tasks[0].To)
-	for _, r := range tasks[1:] {
-		in.Append(m.Grid(r.From, r.To))
+// computeBuiltin sends a job's tasks to a runner together, and cuts the answer into blocks.
+func computeBuiltin(job workpool.Job, run blockRunner) (record.Outputs, error) {
+	r, err := run(job.Blocks, nil)
+	if err != nil {
+		return nil, err
 	}
-	return in
+	outputs := make(record.Outputs, 0, job.Blocks.Count())
+	var buffer []byte
+	row := 0
+	for block := range job.Blocks.All() {
+		from, to := job.Manifest.BlockTasks(block)
+		start, rows := len(buffer), int(to-from)
+		buffer = r.Outputs.Encode(buffer, row, row+rows)
+		outputs, row = append(outputs, record.Output{Block: block, Data: slices.Clip(buffer[start:])}), row+rows
+	}
+	return outputs, nil
+}
+
+// computeProgram starts the program afresh for each of a job's blocks.
+func (n *Node) computeProgram(ctx context.Context, w *workshop, job workpool.Job, run blockRunner) (outputs record.Outputs, err error) {
+	if err := w.prove(ctx); err != nil {
+		return nil, err
+	}
+	for block := range job.Blocks.All() {
+		checkpoints, done := n.openCheckpoints(ctx, job, block)
+		r, err := run(record.Span(block, block+1), checkpoints)
+		done(err == nil)
+		if err == nil && job.Manifest.Program.Module == nil && !job.Own {
+			err = w.vouch(r)
+		}
+		if err != nil {
+			return nil, err
+		}
+		o, err := n.packBlock(job.Project, block, r)
+		if err != nil {
+			return nil, err
+		}
+		outputs = append(outputs, o)
+	}
+	return outputs, nil
+}
+
+// round gives a later round's inputs, which are read from disk if the publisher added them.
+func (n *Node) round(id record.ID, r workpool.Round) project.Round {
+	if r.Inputs != nil {
+		return listed(r.Inputs)
+	}
+	return project.Round{Tasks: uint64(r.Tasks), Inputs: func() (*kernels.Table, error) {
+		if tasks, ok := n.added.Get(r.Added); ok {
+			return tasks, nil
+		}
+		added, err := n.stored(id, r.Added)
+		if err != nil {
+			return nil, err
+		}
+		tasks, err := kernels.Unpack(added.Data)
+		if err == nil {
+			n.added.Add(r.Added, tasks)
+		}
+		return tasks, err
+	}}
 }

@@ -73,6 +73,7 @@ func (n *Node) narrate(entries []record.Entry) {
 		id := e.Record.Project
 		if state := n.pool.State(id); state != n.told[id] {
 			n.told[id] = state
+			delete(n.workshops, id)
 			n.config.Log.Info("project "+string(state), "name", n.pool.Project(id).Status.Name, "id", id)
 		}
 	}

@@ -105,7 +105,11 @@ func (n *Node) carryOut(effects workpool.Effects) error {
 	for _, r := range effects.Send {
 		n.mesh.Gossip(r)
 	}
+	for _, f := range effects.Fetch {
+		n.fetchOutputs(f)
+	}
 	if len(effects.Store) > 0 {
+		n.dropCheckpoints(effects.Store)
 		n.narrate(effects.Store)
 		n.notify()
 	}
@@ -181,6 +185,13 @@ func (s *store) Held(project, seal record.ID) record.Outputs {
 	held, err := s.ledger.Held(project, seal)
 	s.note(err)
 	return held
+}
+
+func (s *store) HasBlob(project record.ID, b record.Blob) bool { return s.ledger.Blobs(project).Has(b) }
+
+func (s *store) Blob(project record.ID, b record.Blob) []byte {
+	data, _ := s.ledger.Blobs(project).Read(b)
+	return data
 }
 
 func (s *store) note(err error) {

@@ -14,7 +14,11 @@ import (
 	"sync/atomic"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"github.com/covey-mesh/covey/kernels"
 	"github.com/covey-mesh/covey/kernels/runner"
+	"github.com/covey-mesh/covey/node/blobs"
 	"github.com/covey-mesh/covey/ledger"
 	"github.com/covey-mesh/covey/ledger/record"
 	"github.com/covey-mesh/covey/mesh"
@@ -35,6 +39,8 @@ type Config struct {
 	// Listen, Announce and Peers are multiaddresses.
 	Listen, Announce, Peers []string
 	Cores                   int
+	// Trust has the peer IDs of the publishers whose commands may run here.
+	Trust []string
 	// Runner is a command that calls runner.Serve.
 	Runner []string
 	Log    *slog.Logger
@@ -50,12 +56,18 @@ type Node struct {
 	catalog  *mesh.Catalog
 	mesh     *mesh.Mesh
 	runners  runner.Pool
+	blobs    *blobs.Exchange
+	trusted  []record.Key
+	added    *lru.Cache[record.ID, *kernels.Table] // the tasks of recently used added rounds
 	digestMu sync.Mutex // held while a digest is worked out
 
 	// Only the loop, and what it calls, touches these.
 	pool       *workpool.Pool
 	store      store
 	jobs       map[workpool.JobID]context.CancelFunc
+	workshops map[record.ID]*workshop
+	fetching map[record.ID]bool // records whose outputs are on their way
+	lastDraft int64 // the latest Created given to a manifest
 	room       int64 // bytes that the disk can still take
 	changed    chan struct{}
 	stats      Stats
@@ -80,7 +92,12 @@ func Start(c Config) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
+	trusted, err := parseTrust(c.Trust)
+	if err != nil {
+		return nil, err
+	}
 	n := &Node{
+		workshops: map[record.ID]*workshop{}, fetching: map[record.ID]bool{}, trusted: trusted,
 		config: c, catalog: mesh.NewCatalog(), started: time.Now(),
 		runners: runner.Pool{Command: c.Runner, Idle: true},
 		jobs:    map[workpool.JobID]context.CancelFunc{}, changed: make(chan struct{}),
@@ -90,6 +107,8 @@ func Start(c Config) (*Node, error) {
 	if n.ledger, err = ledger.Open(c.Dir); err != nil {
 		return nil, err
 	}
+	n.runners.Folder = n.ledger.Cache()
+	n.added, _ = lru.New[record.ID, *kernels.Table](2)
 	n.rest = time.AfterFunc(time.Second, giveMemoryBack)
 	n.ctx, n.stop = context.WithCancelCause(context.Background())
 	if err := n.start(addresses, ticket); err != nil {
@@ -126,7 +145,7 @@ func (n *Node) start(addresses mesh.Addresses, ticket *record.Ticket) error {
 		return err
 	}
 	n.store.ledger = n.ledger
-	n.pool = workpool.New(workpool.Config{Identity: n.self.Identity, Store: &n.store, Cores: n.config.Cores, Seed: rand.Uint64(), Lacks: lacks})
+	n.pool = workpool.New(workpool.Config{Identity: n.self.Identity, Store: &n.store, Cores: n.config.Cores, Seed: rand.Uint64(), Lacks: n.lacks})
 	n.hasPeers = len(memory.Peers)+len(addresses.Peers) > 0
 	if err := n.restore(); err != nil {
 		return fmt.Errorf("cannot read data folder %s: %w", n.config.Dir, err)
@@ -137,6 +156,13 @@ func (n *Node) start(addresses mesh.Addresses, ticket *record.Ticket) error {
 	})
 	if err != nil {
 		return err
+	}
+	n.blobs = blobs.New(n.ledger, n.mesh, n.inputBlobs)
+	for _, id := range n.pool.Projects() {
+		// The node may have been switched off before any other had the inputs.
+		if p := n.pool.Project(id); p.Publisher == n.self.Identity.Credential.Node && p.Status.State == project.Running && len(p.Manifest.Blobs()) > 0 {
+			n.spread(id)
+		}
 	}
 	n.running.Go(n.loop)
 	if err := n.mesh.Start(); err != nil {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/covey-mesh/covey/ledger/record"
 	"github.com/covey-mesh/covey/mesh"
@@ -14,79 +13,8 @@ import (
 	"github.com/covey-mesh/covey/workpool/project"
 )
 
-// deliverTimeout is how long a publish or a cancel waits for a second node to store it.
-const deliverTimeout = 5 * time.Second
-
 // shortestPrefix of an ID keeps a project named "b" from matching every ID.
 const shortestPrefix = 4
-
-// Outcome is a project just after this node published or cancelled it.
-type Outcome struct {
-	project.Status
-	// Delivered says that another node has the news on disk, so this one may be switched off.
-	Delivered bool
-}
-
-// Publish starts the project that a project file describes, with sets as in --set.
-func (n *Node) Publish(ctx context.Context, file []byte, sets []string) (Outcome, error) {
-	m, err := project.Parse(file, sets, project.Env{Kernels: Kernels()})
-	if err != nil {
-		return Outcome{}, err
-	}
-	if m.BlockSize == 0 {
-		if m.BlockSize, err = n.trial(ctx, m); err != nil {
-			return Outcome{}, fmt.Errorf("the trial failed: %w", err)
-		}
-	}
-	return n.issue(ctx, func() (*record.Record, error) {
-		if n.room <= 0 {
-			return nil, refuse(Conflict, "this node cannot publish, because %s", diskFull)
-		}
-		// Later than all of this node's others, even if its clock has gone back.
-		m.Created = max(time.Now().UnixNano(), n.pool.LastPublished()+1)
-		return n.pool.Publish(m)
-	})
-}
-
-// Cancel ends a project for everyone. What was verified stays.
-func (n *Node) Cancel(ctx context.Context, ref string) (Outcome, error) {
-	p, err := n.find(ctx, ref)
-	if id, ok := record.ParseID(ref); ok && p == nil {
-		// Having removed its own copy must not keep a publisher from ending a project.
-		r := record.NewSigner(n.self.Identity).Sign(record.Body{Kind: record.Cancel, Project: id})
-		if n.deliver(ctx, r) {
-			return Outcome{project.Status{ID: ref, Name: ref, State: project.Cancelled}, true}, nil
-		}
-	}
-	if err != nil {
-		return Outcome{}, err
-	}
-	return n.issue(ctx, func() (*record.Record, error) {
-		r, err := n.pool.Cancel(p.ID)
-		if err != nil {
-			return nil, refuse(Conflict, "cannot cancel %q: %v", p.Status.Name, err)
-		}
-		return r, nil
-	})
-}
-
-// issue stores a record that the user asked for, and hands it to a second node.
-func (n *Node) issue(ctx context.Context, sign func() (*record.Record, error)) (o Outcome, err error) {
-	var r *record.Record
-	var refused error
-	if err := n.commit(ctx, func() { r, refused = sign() }); err != nil || refused != nil {
-		return o, cmp.Or(err, refused)
-	}
-	o.Delivered = n.deliver(ctx, r)
-	o.Status, err = n.Status(ctx, r.Project.String())
-	return o, err
-}
-
-func (n *Node) deliver(ctx context.Context, r *record.Record) bool {
-	ctx, cancel := context.WithTimeout(ctx, deliverTimeout)
-	defer cancel()
-	return n.mesh.Deliver(ctx, r) == nil
-}
 
 // Remove deletes this node's copy of a project, for good, and returns its last status.
 func (n *Node) Remove(ctx context.Context, ref string) (project.Status, error) {
@@ -99,6 +27,7 @@ func (n *Node) Remove(ctx context.Context, ref string) (project.Status, error) {
 		n.catalog.Remove(p.ID)
 		n.store.note(n.ledger.Remove(p.ID))
 		delete(n.told, p.ID)
+		delete(n.workshops, p.ID)
 		n.notify()
 	})
 }

@@ -4,16 +4,14 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"math/bits"
 	"time"
 
-	"github.com/covey-mesh/covey/kernels/runner"
 	"github.com/covey-mesh/covey/ledger/record"
 	"github.com/covey-mesh/covey/workpool/project"
 )
 
 const (
-	// A trial grows its sample until that takes trialSpan or has trialTasks.
+	// A built-in's trial grows its sample until that takes trialSpan or has trialTasks.
 	trialSpan  = 10 * time.Millisecond
 	trialTasks = 512
 	trialLimit = 3 * time.Second
@@ -25,50 +23,51 @@ const (
 	fewestBlocks = 256
 )
 
-// trial chooses a block size by timing some tasks. It runs each twice, and
-// refuses a kernel that disagrees with itself. It is never a vote.
-func (n *Node) trial(ctx context.Context, m *project.Manifest) (blockSize uint64, err error) {
+var errNotDeterministic = errors.New("the kernel is not deterministic: two runs of the same tasks differ; seed any randomness from the inputs, or round the outputs with verify.digits")
+
+// trial chooses a block size for a built-in by timing some tasks. It runs each
+// twice, and refuses a kernel that disagrees with itself. It is never a vote.
+func (e engine) trial(ctx context.Context) (blockSize uint64, err error) {
 	limited, cancel := context.WithTimeout(ctx, trialLimit)
 	defer cancel()
-	// Its runner has normal priority, so that a busy device does not skew the timing.
-	k, runners := kernelOf(m), runner.Pool{Command: n.config.Runner}
-	defer runners.Close()
 	var perTask time.Duration
+	most := e.work() / fewestBlocks
 	for size := uint64(1); ; size *= 8 {
-		in := inputs(m, sample(m.Tasks(), size))
+		tasks := e.sample(size)
 		var outputs [2][]byte
 		var took time.Duration // the second time, with the runner warm
 		for i := range outputs {
 			began := time.Now()
-			out, err := runners.Run(limited, k, in)
+			r, err := e.run(limited, tasks, nil)
 			if err != nil && limited.Err() != nil {
 				return 1, ctx.Err()
 			} else if err != nil {
 				return 0, err
 			}
-			took, outputs[i] = time.Since(began), out.Encode(nil, 0, out.Rows)
+			took, outputs[i] = time.Since(began), r.Outputs.Encode(nil, 0, r.Outputs.Rows)
 		}
 		if !bytes.Equal(outputs[0], outputs[1]) {
-			return 0, errors.New("the kernel is not deterministic: two runs of the same tasks differ")
+			return 0, errNotDeterministic
 		}
-		perTask = max(1, took/time.Duration(in.Rows))
-		if took >= trialSpan || size >= min(trialTasks, m.Tasks()/fewestBlocks) {
+		perTask = max(1, took/time.Duration(tasks.Count()))
+		if took >= trialSpan || size >= min(trialTasks, most) {
 			break
 		}
 	}
-	return roundDown(min(uint64(blockSpan/perTask), uint64(blockBytes/k.TaskBytes), m.Tasks()/fewestBlocks)), nil
+	return roundDown(min(uint64(blockSpan/perTask), uint64(blockBytes/kernelOf(e.tasks.Manifest).TaskBytes), most)), nil
 }
 
-// sample returns about size tasks: the first ones, and runs scattered by the
-// golden ratio, since cost varies across a sweep and must not alias with its grid.
-func sample(tasks, size uint64) (s record.Ranges) {
-	const golden = 0x9e3779b97f4a7c15
-	runs := min(size, 64)
-	for i := range runs {
-		from, _ := bits.Mul64(i*golden, tasks)
-		s = s.Union(record.Span(from, min(from+size/runs, tasks)))
+// work counts the first tasks, without those that have a result already.
+func (e engine) work() uint64 { return e.tasks.Tasks() - e.tasks.Manifest.Reuse.Kept() }
+
+// sample returns about size tasks, the first among them. They are scattered,
+// since cost varies across a sweep.
+func (e engine) sample(size uint64) record.Ranges {
+	if size >= e.tasks.Tasks() {
+		return record.Span(0, e.tasks.Tasks())
 	}
-	return s
+	runs := min(size, 64)
+	return project.Scatter(e.tasks.Tasks(), runs, size/runs)
 }
 
 // roundDown returns 1, 2 or 5 times a power of ten.

@@ -4,23 +4,27 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/covey-mesh/covey/kernels"
 	"github.com/covey-mesh/covey/ledger/record"
 	"github.com/covey-mesh/covey/workpool/project"
 )
 
 // Receive takes in a peer's record, whose signatures the caller has checked.
 func (p *Pool) Receive(r *record.Record) record.Verdict {
-	w := p.projects[r.Project]
+	pl := p.projects[r.Project]
 	switch {
-	case p.removed[r.Project], w != nil && r.Kind != record.Lease && p.load(r.Project, r.ID) != nil:
+	case p.removed[r.Project], pl != nil && r.Kind != record.Lease && p.load(r.Project, r.ID) != nil:
 		return record.Ignored
 	case r.Kind == record.Manifest:
-		if w, _ = p.open(r); w == nil {
+		if pl, _ = p.open(r); pl == nil {
 			return record.Invalid
 		}
-	case w == nil:
+	case pl == nil:
 		return record.Pending
-	case r.Blocks.End() > w.all.End(), !w.mayAuthor(r.Kind, &r.Author):
+	}
+	w := pl.work(r.Round)
+	switch {
+	case r.Blocks.End() > w.all.End(), !pl.mayAuthor(r.Kind, &r.Author), r.Kind == record.Tasks && !pl.fits(r):
 		return record.Invalid
 	case r.Kind == record.Lease:
 		return w.hear(r)
@@ -28,8 +32,16 @@ func (p *Pool) Receive(r *record.Record) record.Verdict {
 		if verdict := w.checkQuorum(r); verdict != record.Accepted {
 			return verdict
 		}
+		fallthrough
+	case r.Kind == record.Ruling:
+		if missing := w.missingBlobs(r); len(missing) > 0 {
+			p.effects.Fetch = append(p.effects.Fetch, Fetch{r, missing})
+			return record.Pending
+		}
 	}
-	if w.accept(r, nil) != nil {
+	if err := w.accept(r, nil); errors.Is(err, errNoBlob) {
+		return record.Pending
+	} else if err != nil {
 		return record.Invalid
 	}
 	if r.Kind == record.Seal {
@@ -38,14 +50,21 @@ func (p *Pool) Receive(r *record.Record) record.Verdict {
 	return record.Accepted
 }
 
-func (w *work) mayAuthor(kind record.Kind, author *record.Credential) bool {
+func (pl *plan) mayAuthor(kind record.Kind, author *record.Credential) bool {
 	switch kind {
 	case record.Cancel:
-		return author.Node == w.publisher || author.Chain.Last(w.pool.Identity.Mesh).Role == record.Steward
-	case record.Halt, record.Ruling:
-		return author.Node == w.publisher
+		return author.Node == pl.publisher || author.Chain.Last(pl.pool.Identity.Mesh).Role == record.Steward
+	case record.Halt, record.Ruling, record.Tasks:
+		return author.Node == pl.publisher
 	}
 	return true
+}
+
+// fits reports whether a record of added tasks holds tasks of this project.
+func (pl *plan) fits(r *record.Record) bool {
+	tasks, err := kernels.Unpack(r.Data)
+	return err == nil && pl.manifest.Search == nil && r.Round.Number <= MaxRounds &&
+		tasks.Rows == int(r.Round.Tasks) && pl.manifest.CheckTasks(tasks) == nil
 }
 
 func (p *Pool) voterOf(r *record.Record) record.Key { return r.Author.Chain.Last(p.Identity.Mesh).Key }
@@ -60,7 +79,7 @@ func (w *work) checkQuorum(r *record.Record) record.Verdict {
 		if seal == nil {
 			return record.Pending
 		}
-		if seal.Kind != record.Seal {
+		if seal.Kind != record.Seal || seal.Round != r.Round {
 			return record.Invalid
 		}
 		voter := w.pool.voterOf(seal)
@@ -77,20 +96,13 @@ func (w *work) checkQuorum(r *record.Record) record.Verdict {
 }
 
 // open starts a project from its manifest.
-func (p *Pool) open(r *record.Record) (*work, error) {
+func (p *Pool) open(r *record.Record) (*plan, error) {
 	m, err := project.DecodeManifest(r.Data)
 	if err != nil {
 		return nil, err
 	}
-	w := &work{pool: p, tally: newTally(r, m, p.load), lacks: p.Lacks(m)}
-	if p.Cores == 0 {
-		w.lacks = NoCores
-	}
-	for _, q := range p.peers {
-		w.expect(q)
-	}
-	p.projects[r.ID] = w
-	return w, nil
+	p.projects[r.ID] = p.newPlan(r, m)
+	return p.projects[r.ID], nil
 }
 
 // accept counts a valid record and has it stored.
@@ -103,13 +115,13 @@ func (w *work) accept(r *record.Record, held record.Outputs) error {
 	if held != nil {
 		w.hold(h.ID, held.Blocks())
 	}
-	w.touch()
+	w.review(h)
 	return nil
 }
 
 // issue signs, accepts and sends a record of the node's own.
 func (w *work) issue(b record.Body, held record.Outputs) error {
-	b.Project = w.id
+	b.Project, b.Round = w.id, w.round.Round
 	r := w.pool.signer.Sign(b)
 	if w.pool.load(w.id, r.ID) != nil {
 		// A copy of this data folder signed the very same record. Only the
@@ -126,34 +138,6 @@ func (w *work) issue(b record.Body, held record.Outputs) error {
 	return nil
 }
 
-// Publish starts a project, and returns its manifest's record.
-func (p *Pool) Publish(m *project.Manifest) (*record.Record, error) {
-	r := p.signer.Sign(record.Body{Kind: record.Manifest, Data: m.Encode()})
-	if p.Receive(r) != record.Accepted {
-		return nil, errors.New("the manifest is invalid, or was published before")
-	}
-	p.effects.Send = append(p.effects.Send, r)
-	return r, nil
-}
-
-// Cancel ends a project for everyone, and returns the record that says so.
-func (p *Pool) Cancel(id record.ID) (*record.Record, error) {
-	w := p.projects[id]
-	switch {
-	case w == nil:
-		return nil, errors.New("it has been removed")
-	case !w.mayAuthor(record.Cancel, &p.Identity.Credential):
-		return nil, errors.New("only the node that published it, the founder or a steward can cancel it")
-	case w.state() == project.Complete:
-		return nil, errors.New("it is already complete")
-	}
-	r := p.signer.Sign(record.Body{Kind: record.Cancel, Project: id})
-	if p.Receive(r) == record.Accepted {
-		p.effects.Send = append(p.effects.Send, r)
-	}
-	return r, nil
-}
-
 // Restore replays a stored header. Each project's come in the order stored.
 func (p *Pool) Restore(id record.ID, h record.Header, held bool) error {
 	if h.Kind == record.Manifest {
@@ -165,16 +149,17 @@ func (p *Pool) Restore(id record.ID, h record.Header, held bool) error {
 			return fmt.Errorf("project %s: %w", id, err)
 		}
 	}
-	w := p.projects[id]
-	if w == nil {
+	pl := p.projects[id]
+	if pl == nil {
 		return fmt.Errorf("project %s has records before its manifest", id)
 	}
+	w := pl.work(h.Round)
 	w.apply(h)
 	if held {
 		// A matching seal may have been stored just before the node stopped.
 		w.hold(h.ID, h.Blocks)
 		w.voting.matchLater = w.all
 	}
-	w.touch()
+	w.review(h)
 	return nil
 }

@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"github.com/covey-mesh/covey/ledger/record"
-	"github.com/covey-mesh/covey/workpool/project"
 )
 
 // patience is how long a node waits for what another should have done by now.
@@ -30,12 +29,12 @@ func (w *work) look(a *aging, period time.Duration, set func() record.Ranges) {
 
 // sweep notes which blocks are not getting done.
 func (w *work) sweep() {
-	if w.state() != project.Running {
+	if !w.running() {
 		return
 	}
 	k := &w.picking
 	w.look(&k.stuck, 2*patience, func() record.Ranges { return w.sealed.atLeast(w.manifest.Quorum) })
-	if w.lacks != "" {
+	if w.plan.lacks != "" {
 		return
 	}
 	covered := func() record.Ranges { return w.covered(w.claims(everyLease)) }
@@ -44,7 +43,7 @@ func (w *work) sweep() {
 	period *= 8
 	// A few long blocks must not draw every idle node. One that has no pace of
 	// its own judges their length by the others' leases.
-	if k.pace == 0 && k.overdue[0].last.Count() <= uint64(len(w.leases)) {
+	if w.plan.pace == 0 && k.overdue[0].last.Count() <= uint64(len(w.leases)) {
 		for _, l := range w.leases {
 			if len(l.blocks) > 0 {
 				period = max(period, l.Duration)

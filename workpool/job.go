@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/covey-mesh/covey/ledger/record"
-	"github.com/covey-mesh/covey/workpool/project"
 )
 
 const (
@@ -26,9 +25,12 @@ type JobID uint64
 
 // Job is some blocks for one core to compute. The caller answers with Computed or Failed.
 type Job struct {
-	ID       JobID
-	Manifest *project.Manifest
-	Blocks   record.Ranges
+	ID      JobID
+	Project record.ID
+	Round
+	Blocks record.Ranges
+	// A Ruling must owe nothing to any other run. Own is set if this node is the publisher.
+	Ruling, Own bool
 }
 
 type job struct {
@@ -38,7 +40,6 @@ type job struct {
 	stopped bool
 
 	// A ruling needs quorum runs that agree. outputs is those of the run before.
-	ruling   bool
 	runsLeft int
 	runs     int
 	outputs  record.Outputs
@@ -68,20 +69,20 @@ func (w *work) mostBlocks() uint64 {
 func (w *work) nextJob() *job {
 	k := &w.picking
 	size := uint64(1)
-	if k.pace > 0 {
+	if w.plan.pace > 0 {
 		cores := uint64(w.pool.Cores)
-		size = min(uint64(jobSpan/k.pace), w.mostBlocks(), (k.queue.Count()+cores-1)/cores)
+		size = min(uint64(jobSpan/w.plan.pace), w.mostBlocks(), (k.queue.Count()+cores-1)/cores)
 	}
-	j := &job{Job: Job{Manifest: w.manifest}, work: w, runsLeft: 1}
+	j := &job{Job: Job{Project: w.id, Round: w.round, Own: w.pool.me == w.plan.publisher}, work: w, runsLeft: 1}
 	from := k.queue
 	if rulings := from.Intersect(k.rulings); len(rulings) > 0 {
-		from, j.ruling, j.runsLeft = rulings, true, w.manifest.Quorum
+		from, j.Ruling, j.runsLeft = rulings, true, w.manifest.Quorum
 		if held := from.Intersect(w.voting.held); len(held) > 0 {
 			from = held
 		}
 	}
 	j.Blocks = from.Slice(0, max(1, size))
-	if j.ruling {
+	if j.Ruling {
 		// The run behind the node's own seal is the first of the ruling's.
 		if held := w.heldOutputs(j.Blocks); uint64(len(held)) == j.Blocks.Count() {
 			j.outputs, j.runsLeft = held, max(1, j.runsLeft-1)
@@ -124,21 +125,24 @@ func (p *Pool) Computed(id JobID, outputs record.Outputs) {
 		return
 	}
 	w := j.work
-	w.fault, w.backoff = "", 0
+	w.plan.fault, w.plan.backoff = "", 0
 	// Keeping a quarter of the old pace lets jobs grow at most fourfold, in case
 	// later blocks are dearer.
 	pace := max(1, (p.now-j.started)/time.Duration(len(outputs)))
-	if w.picking.pace > 0 {
-		pace = max(1, (w.picking.pace+3*pace)/4)
+	if w.plan.pace > 0 {
+		pace = max(1, (w.plan.pace+3*pace)/4)
 	}
-	w.picking.pace = pace
+	w.plan.pace = pace
 
 	j.runs++
 	j.runsLeft--
 	switch differ := outputs.Differ(j.outputs); {
 	case len(differ) > 0:
 		reason := fmt.Sprintf("the kernel is not deterministic: the publisher's own runs of block %d differ", differ[0].From)
-		w.settle(w.issue(record.Body{Kind: record.Halt, Reason: reason}, nil))
+		if m := w.manifest; m.Program != nil && m.Program.Module == nil {
+			reason += "; seed any randomness from the inputs, or round the outputs with verify.digits"
+		}
+		w.settle(w.plan.chain[0].issue(record.Body{Kind: record.Halt, Reason: reason}, nil))
 	case j.runsLeft == 0:
 		w.collect(j, outputs)
 	case !j.stopped:
@@ -162,13 +166,13 @@ func (p *Pool) Failed(id JobID, reason string) {
 
 // backOff hands the queue back, and stays out for longer with each fault in a row.
 func (w *work) backOff(reason string) {
-	w.backoff = min(max(2*w.backoff, firstBackoff), lastBackoff)
-	w.fault, w.resumeAt, w.picking.queue = reason, w.pool.now+w.backoff, nil
+	w.plan.backoff = min(max(2*w.plan.backoff, firstBackoff), lastBackoff)
+	w.plan.fault, w.plan.resumeAt, w.picking.queue = reason, w.pool.now+w.plan.backoff, nil
 }
 
 // blockTime is the node's best guess at how long a block takes it.
 func (w *work) blockTime() time.Duration {
-	longest := w.picking.pace
+	longest := w.plan.pace
 	for _, j := range w.pool.jobs {
 		if j.work == w {
 			longest = max(longest, (w.pool.now-j.started)/time.Duration(j.Blocks.Count()))

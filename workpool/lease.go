@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/covey-mesh/covey/ledger/record"
-	"github.com/covey-mesh/covey/workpool/project"
 )
 
 const (
@@ -53,9 +52,14 @@ func (w *work) hear(r *record.Record) record.Verdict {
 	if node == w.pool.me && boot == w.pool.Seed {
 		return record.Ignored
 	}
-	if w.state() != project.Running {
+	if !w.open() {
 		return record.Accepted
 	}
+	// Others may begin a round a moment before this node has the results that lead to it.
+	if pl := w.plan; pl.rounds[r.Round] == nil && len(pl.rounds) >= len(pl.chain)+maxStray {
+		return record.Ignored
+	}
+	w.remember()
 	known := false
 	for _, l := range w.leases {
 		if l.node == node && l.Boot == boot {
@@ -105,7 +109,7 @@ func (w *work) expireLeases() {
 // outranks settles a tie between two nodes in a way that both can work out.
 func (w *work) outranks(a, b record.Key) bool {
 	rank := func(node record.Key) []byte {
-		sum := record.Sum(slices.Concat(w.id[:], node[:]))
+		sum := record.Sum(slices.Concat(w.name[:], node[:]))
 		return sum[:]
 	}
 	return bytes.Compare(rank(a), rank(b)) > 0
@@ -129,10 +133,10 @@ func (w *work) ableVoters() (voters []record.Key, devices int) {
 
 // staysOut says why this node is not computing the project, or returns "".
 func (w *work) staysOut() string {
-	if w.pool.now < w.resumeAt {
-		return cmp.Or(w.lacks, w.pool.paused, w.fault)
+	if w.pool.now < w.plan.resumeAt {
+		return cmp.Or(w.plan.lacks, w.pool.paused, w.plan.fault)
 	}
-	return cmp.Or(w.lacks, w.pool.paused)
+	return cmp.Or(w.plan.lacks, w.pool.paused)
 }
 
 // ownLease is what this node last told the others.
@@ -162,18 +166,18 @@ func (w *work) mine() record.Ranges {
 // announce sends the node's lease, when it has changed or needs renewing.
 func (w *work) announce() {
 	p, own, reason := w.pool, &w.own, w.staysOut()
-	if w.state() != project.Running || !own.stale && reason == own.reason && !p.due(own.renewAt) {
+	if !w.running() || !own.stale && reason == own.reason && !p.due(own.renewAt) {
 		return
 	}
 	blocks := w.mine().Union(own.lingering(p.now))
-	terms := record.Terms{Duration: idleLease, Pace: w.picking.pace}
+	terms := record.Terms{Duration: idleLease, Pace: w.plan.pace}
 	if len(blocks) > 0 {
 		terms.Duration = min(max(w.blockTime()/2, shortestLease, w.leaseSpan()), record.MaxLease)
 	}
 	if reason == "" {
 		terms.Cores = uint16(p.Cores)
 	}
-	p.send(w.id, blocks[:min(len(blocks), record.MaxBlocks)], terms, reason)
+	w.send(blocks[:min(len(blocks), record.MaxBlocks)], terms, reason)
 	own.stale, own.reason, own.renewAt = false, reason, p.now+terms.Duration/3
 	if p.now < own.repeatAt {
 		own.renewAt = min(own.renewAt, own.repeatAt)
@@ -181,9 +185,10 @@ func (w *work) announce() {
 	p.due(own.renewAt)
 }
 
-func (p *Pool) send(id record.ID, blocks record.Ranges, terms record.Terms, reason string) {
+func (w *work) send(blocks record.Ranges, terms record.Terms, reason string) {
+	p := w.pool
 	p.serial++
 	terms.Boot, terms.Serial = p.Seed, p.serial
-	body := record.Body{Kind: record.Lease, Project: id, Blocks: blocks, Terms: terms, Reason: record.Printable(reason, record.MaxReason)}
+	body := record.Body{Kind: record.Lease, Project: w.id, Round: w.round.Round, Blocks: blocks, Terms: terms, Reason: record.Printable(reason, record.MaxReason)}
 	p.effects.Leases = append(p.effects.Leases, p.signer.Sign(body))
 }

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/covey-mesh/covey/ledger/record"
-	"github.com/covey-mesh/covey/workpool/project"
 )
 
 // picking is the blocks that a node has taken, and what it needs to take more.
@@ -16,8 +15,6 @@ type picking struct {
 	// Of the blocks taken, backups were taken although others had them, and
 	// rulings were taken to be ruled on.
 	backups, rulings record.Ranges
-	// pace is one core's time per block, or 0 before the first job ends.
-	pace time.Duration
 	// The cursors follow the last fresh and unpaired blocks taken. Going on from
 	// there keeps the sets of blocks to a few ranges, however large the project.
 	freshCursor, unpairedCursor uint64
@@ -39,7 +36,7 @@ func (w *work) leaseSpan() time.Duration {
 // rates returns the blocks a second of this node and of the whole mesh. A node
 // that has not said its pace is taken to match this one's.
 func (w *work) rates() (own, mesh float64) {
-	pace := w.picking.pace
+	pace := w.plan.pace
 	own = float64(w.pool.Cores) / pace.Seconds()
 	mesh = own
 	for _, l := range w.leases {
@@ -56,7 +53,7 @@ func (w *work) rates() (own, mesh float64) {
 // leaseSize returns how many blocks to take, when the mesh has that many
 // computations left: a span's worth, or half this node's share if that is less.
 func (w *work) leaseSize(left uint64) uint64 {
-	if w.picking.pace == 0 {
+	if w.plan.pace == 0 {
 		return 1
 	}
 	own, mesh := w.rates()
@@ -85,7 +82,7 @@ func (w *work) covered(claims byVoter) record.Ranges {
 // pick refills an empty queue, if there are blocks that this node should compute.
 func (w *work) pick() {
 	k := &w.picking
-	if k.exhausted || w.lacks != "" || w.state() != project.Running || !w.pool.due(w.resumeAt) {
+	if k.exhausted || w.plan.lacks != "" || !w.running() || !w.pool.due(w.plan.resumeAt) {
 		return
 	}
 	mine := w.mine()
@@ -113,6 +110,10 @@ func (w *work) pick() {
 
 	k.rulings = k.rulings.Union(take(rulable.Intersect(w.disputed), pairing))
 	k.backups = k.backups.Union(take(w.mismatches(mine), new(uint64)))
+	if suspects := w.suspects(); len(suspects) > 0 {
+		take(suspects.Intersect(open.Union(fresh)), new(uint64))
+		k.rulings = k.rulings.Union(take(suspects.Intersect(rulable), new(uint64)))
+	}
 	// A voter with over a third of the unpaired blocks would otherwise be left
 	// with them at the end, when nobody else has anything to do.
 	for _, voter := range claims.sorted() {
@@ -140,7 +141,7 @@ func (w *work) pick() {
 
 // backlogged reports whether more than two spans of the mesh's work lack a voter.
 func (w *work) backlogged(unpaired record.Ranges) bool {
-	if w.picking.pace == 0 {
+	if w.plan.pace == 0 {
 		return false
 	}
 	_, mesh := w.rates()
@@ -168,7 +169,7 @@ func (w *work) draw(from record.Ranges, start, n uint64) record.Ranges {
 func (w *work) dropUnneeded() {
 	k, mine := &w.picking, w.mine()
 	unneeded := mine.Intersect(w.done).Minus(w.disputed.Intersect(k.rulings))
-	if w.state() != project.Running {
+	if !w.running() {
 		unneeded = mine
 	}
 	lost := unneeded
@@ -198,7 +199,7 @@ func (w *work) dropUnneeded() {
 // rulable returns the blocks that the publisher's node should rule on: disputed
 // ones, and those that every voter within reach has sealed to no avail.
 func (w *work) rulable() record.Ranges {
-	if w.pool.me != w.publisher {
+	if w.pool.me != w.plan.publisher {
 		return nil
 	}
 	voters, _ := w.ableVoters()

@@ -21,11 +21,13 @@ type Time = time.Duration
 // Never is later than any other Time.
 const Never Time = math.MaxInt64
 
-// Store reads back what earlier Effects stored. Both methods return nil for
+// Store reads back what earlier Effects stored. Its methods return nil for
 // what it does not have in that project.
 type Store interface {
 	Record(project, id record.ID) *record.Record
 	Held(project, seal record.ID) record.Outputs
+	HasBlob(project record.ID, b record.Blob) bool
+	Blob(project record.ID, b record.Blob) []byte
 }
 
 // Config is what a pool needs to know about its node.
@@ -36,7 +38,7 @@ type Config struct {
 	// Seed must differ between a node's runs.
 	Seed uint64
 	// Lacks says why the node cannot compute a project, or returns "".
-	Lacks func(*project.Manifest) string
+	Lacks func(m *project.Manifest, publisher record.Key) string
 }
 
 // Effects are what the caller must do, in the order of these fields.
@@ -52,8 +54,17 @@ type Effects struct {
 	Release []record.Ref
 	// Send has the node's own new records, to go out once Store is synced.
 	Send []*record.Record
+	// Fetch has records to receive again once their blobs are in the Store.
+	Fetch []Fetch
 	// Wake is when to call Step again if nothing happens first.
 	Wake Time
+}
+
+// Fetch is a record whose large outputs the node lacks. Until it has them the
+// record is pending, so an output that nobody can supply is computed again.
+type Fetch struct {
+	Record *record.Record
+	Blobs  []record.Blob
 }
 
 // Pool is one node's view of every project in its mesh.
@@ -64,7 +75,7 @@ type Pool struct {
 	rng       *rand.Rand
 	now       Time
 
-	projects map[record.ID]*work
+	projects map[record.ID]*plan
 	active   []*work // those with anything left to do, the longest without a core first
 	removed  map[record.ID]bool
 	peers    []peer
@@ -80,22 +91,21 @@ type Pool struct {
 // peer is a member that the node is connected to.
 type peer struct{ node, voter record.Key }
 
-// work is a project, with who is working on it and this node's own part.
+// work is a round of a project, with who is working on it and this node's own part.
 type work struct {
 	tally
-	pool *Pool
+	pool  *Pool
+	plan  *plan
+	round Round
+	name  record.ID
+	// live is set once the round is in the chain, and near enough its front.
+	live bool
 
 	leases    []*lease      // other nodes'
 	computing record.Ranges // the blocks of running jobs
 	own       ownLease
 	picking   picking
 	voting    voting
-
-	lacks   string // why this node stays out for good
-	fault   string // why it stays out until resumeAt
-	backoff Time
-	// resumeAt is when the node may next take blocks.
-	resumeAt Time
 }
 
 // New returns a pool with no projects, at time zero.
@@ -106,7 +116,7 @@ func New(c Config) *Pool {
 		me:       c.Identity.Credential.Node,
 		voter:    c.Identity.Voter().Key,
 		rng:      rand.New(rand.NewPCG(c.Seed, 0)),
-		projects: map[record.ID]*work{},
+		projects: map[record.ID]*plan{},
 		removed:  map[record.ID]bool{},
 	}
 }
@@ -128,7 +138,7 @@ func (p *Pool) Step() Effects {
 		w.announce()
 	}
 	p.active = slices.DeleteFunc(p.active, func(w *work) bool {
-		return w.state() != project.Running && len(w.computing) == 0
+		return !w.running() && len(w.computing) == 0
 	})
 	effects := p.effects
 	p.effects = Effects{}
@@ -143,7 +153,7 @@ func (p *Pool) due(t Time) bool {
 	return t <= p.now
 }
 
-// touch has the next Step look at a project again.
+// touch has the next Step look at a round again.
 func (w *work) touch() {
 	w.picking.exhausted = false
 	if !slices.Contains(w.pool.active, w) {
@@ -170,9 +180,9 @@ func (p *Pool) Left(node record.Key) {
 // Defer keeps the node from taking a project's blocks for a while, because it
 // has yet to learn which are done. A wait of zero ends that.
 func (p *Pool) Defer(id record.ID, wait time.Duration) {
-	if w := p.projects[id]; w != nil && w.fault == "" {
-		w.resumeAt = p.now + wait
-		w.touch()
+	if pl := p.projects[id]; pl != nil && pl.fault == "" {
+		pl.resumeAt = p.now + wait
+		pl.enliven()
 	}
 }
 
@@ -195,20 +205,22 @@ func (p *Pool) Paused() string { return p.paused }
 // Remove forgets a project, and ignores its records from then on.
 func (p *Pool) Remove(id record.ID) {
 	p.removed[id] = true
-	w := p.projects[id]
-	if w == nil {
+	pl := p.projects[id]
+	if pl == nil {
 		return
 	}
 	delete(p.projects, id)
-	p.active = slices.DeleteFunc(p.active, func(a *work) bool { return a == w })
+	p.active = slices.DeleteFunc(p.active, func(w *work) bool { return w.plan == pl })
 	for _, j := range p.jobs {
-		if j.work == w {
+		if j.work.plan == pl {
 			p.stop(j)
 		}
 	}
 	p.effects.Store = slices.DeleteFunc(p.effects.Store, func(e record.Entry) bool { return e.Record.Project == id })
-	if w.state() == project.Running {
-		p.send(id, nil, record.Terms{Duration: record.MaxLease}, "its owner removed the project")
+	for _, w := range pl.chain {
+		if w.running() {
+			w.send(nil, record.Terms{Duration: record.MaxLease}, "its owner removed the project")
+		}
 	}
 }
 

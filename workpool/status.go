@@ -1,6 +1,7 @@
 package workpool
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -24,39 +25,62 @@ func (p *Pool) Projects() []record.ID { return slices.Collect(maps.Keys(p.projec
 
 // Project describes one project, or returns nil.
 func (p *Pool) Project(id record.ID) *Project {
-	w := p.projects[id]
-	if w == nil {
+	pl := p.projects[id]
+	if pl == nil {
 		return nil
 	}
-	m := w.manifest
+	m := pl.manifest
 	s := project.Status{
 		ID: id.String(), Name: m.Name, Description: m.Description, Kernel: m.Kernel, Created: time.Unix(0, m.Created).UTC(),
-		State: w.state(), Quorum: m.Quorum, Tasks: m.Tasks(), BlockSize: m.BlockSize, Blocks: m.Blocks(),
-		FailedTasks: uint64(w.failed),
-		Verified:    w.verified(w.all).Count(),
-		Ruled:       w.verified(w.ruled).Count(),
-		Mismatched:  w.mismatched.Count(),
-		Disputed:    w.disputed.Count(),
-		Computed:    w.computed,
+		State: pl.state(), Quorum: m.Quorum, Tasks: m.Reuse.Kept(), ReusedTasks: m.Reuse.Kept(), BlockSize: m.BlockSize, Rounds: len(pl.chain),
 	}
-	switch s.State {
-	case project.Running:
-		_, s.Devices = w.ableVoters()
-		s.Leased, s.WaitingFor = w.mine().Minus(w.done).Count(), w.waitingFor()
-	case project.Halted:
-		s.WaitingFor = "nothing: the publisher's rulings differ, so the kernel is not deterministic"
-		if r := w.load(id, w.halt); r != nil {
-			s.WaitingFor = "nothing: " + r.Reason
+	for _, w := range pl.chain {
+		s.Tasks += w.manifest.Work()
+		s.Blocks += w.all.Count()
+		s.FailedTasks += uint64(w.failed)
+		s.Verified += w.verified(w.all).Count()
+		s.Ruled += w.verified(w.ruled).Count()
+		s.Mismatched += w.mismatched.Count()
+		s.Disputed += w.disputed.Count()
+		s.Computed += w.computed
+		if w.running() {
+			_, devices := w.ableVoters()
+			s.Devices, s.Leased = max(s.Devices, devices), s.Leased+w.mine().Minus(w.done).Count()
+			s.WaitingFor = cmp.Or(s.WaitingFor, w.waitingFor())
 		}
 	}
-	return &Project{id, m, w.publisher, s}
+	if pl.search != nil {
+		s.Rounds, s.Search = s.Rounds-1, pl.search.Status()
+	}
+	if s.State == project.Halted {
+		s.WaitingFor = "nothing: " + pl.haltReason()
+	}
+	return &Project{id, m, pl.publisher, s}
+}
+
+func (pl *plan) haltReason() string {
+	if r := pl.pool.load(pl.id, pl.halt); r != nil {
+		return r.Reason
+	}
+	if pl.conflicted {
+		return "the publisher's rulings differ, so the kernel is not deterministic"
+	}
+	return "nearly all of its tasks fail: `covey failures` shows why"
+}
+
+// Answer returns the tasks that a search has found so far.
+func (p *Pool) Answer(id record.ID) []uint64 {
+	if pl := p.projects[id]; pl != nil && pl.search != nil {
+		return pl.search.Answer()
+	}
+	return nil
 }
 
 // LastPublished returns the latest Created of this node's own projects.
 func (p *Pool) LastPublished() (created int64) {
-	for _, w := range p.projects {
-		if w.publisher == p.me {
-			created = max(created, w.manifest.Created)
+	for _, pl := range p.projects {
+		if pl.publisher == p.me {
+			created = max(created, pl.manifest.Created)
 		}
 	}
 	return created
@@ -64,8 +88,8 @@ func (p *Pool) LastPublished() (created int64) {
 
 // State returns a project's state, or "" if there is no such project.
 func (p *Pool) State(id record.ID) project.State {
-	if w := p.projects[id]; w != nil {
-		return w.state()
+	if pl := p.projects[id]; pl != nil {
+		return pl.state()
 	}
 	return ""
 }
@@ -82,8 +106,8 @@ func (w *work) waitingFor() string {
 		return "this node, which is paused: " + w.pool.paused
 	}
 	voters, devices := w.ableVoters()
-	canRule := w.pool.me == w.publisher && w.staysOut() == "" ||
-		slices.ContainsFunc(w.leases, func(l *lease) bool { return l.node == w.publisher && l.able() })
+	canRule := w.pool.me == w.plan.publisher && w.staysOut() == "" ||
+		slices.ContainsFunc(w.leases, func(l *lease) bool { return l.node == w.plan.publisher && l.able() })
 	if canRule {
 		return ""
 	}

@@ -1,22 +1,20 @@
 package workpool
 
 import (
-	"cmp"
 	"slices"
 
-	"github.com/covey-mesh/covey/kernels"
 	"github.com/covey-mesh/covey/ledger/record"
 	"github.com/covey-mesh/covey/workpool/project"
 )
 
-// tally is what a project's valid records add up to. Every set and count in it
+// tally is what a round's valid records add up to. Every set and count in it
 // is the same whatever order they came in.
 type tally struct {
-	id        record.ID
-	manifest  *project.Manifest
-	publisher record.Key
-	all       record.Ranges
-	load      func(project, id record.ID) *record.Record
+	id       record.ID
+	manifest *project.Manifest
+	all      record.Ranges
+	load     func(project, id record.ID) *record.Record
+	store    Store
 
 	sealed byVoter // of the blocks that are not done
 	seals  index
@@ -30,24 +28,14 @@ type tally struct {
 	mismatched record.Ranges
 	computed   uint64
 	failed     int64 // tasks, in verified blocks
-	cancelled  bool
-	halt       record.ID
 }
 
-func newTally(r *record.Record, m *project.Manifest, load func(project, id record.ID) *record.Record) tally {
-	return tally{id: r.ID, manifest: m, publisher: r.Author.Node, all: record.Span(0, m.Blocks()), load: load, sealed: byVoter{}}
+func newTally(id record.ID, m *project.Manifest, load func(project, id record.ID) *record.Record, store Store) tally {
+	return tally{id: id, manifest: m, all: record.Span(0, m.Blocks()), load: load, store: store, sealed: byVoter{}}
 }
 
-func (t *tally) state() project.State {
-	switch {
-	case t.cancelled:
-		return project.Cancelled
-	case t.halt != record.ID{} || len(t.conflicted) > 0:
-		return project.Halted
-	case slices.Equal(t.done, t.all) && len(t.disputed) == 0:
-		return project.Complete
-	}
-	return project.Running
+func (t *tally) complete() bool {
+	return slices.Equal(t.done, t.all) && len(t.disputed)+len(t.conflicted) == 0
 }
 
 // verified returns those of the blocks whose results are served.
@@ -58,7 +46,7 @@ func (t *tally) verified(blocks record.Ranges) record.Ranges {
 // count compares a record with the earlier ones and applies it. It refuses
 // outputs that are not results of this project.
 func (t *tally) count(r *record.Record, voter record.Key) (record.Header, error) {
-	h := record.Header{ID: r.ID, Kind: r.Kind, Voter: voter, Blocks: r.Blocks, Computed: r.Computed}
+	h := record.Header{ID: r.ID, Kind: r.Kind, Voter: voter, Blocks: r.Blocks, Computed: r.Computed, Round: r.Round}
 	var outs record.Outputs
 	known := r.Blocks.Intersect(t.done)
 	standing := t.outputs(known)
@@ -100,17 +88,6 @@ func (t *tally) unopened(outs record.Outputs, blocks record.Ranges) (s record.Ra
 	return s
 }
 
-// failures counts the task errors in some outputs.
-func (t *tally) failures(outs record.Outputs) (int64, error) {
-	table := kernels.NewTable(t.manifest.Outputs, 0)
-	for _, o := range outs {
-		if err := t.manifest.DecodeBlock(table, o.Block, o.Data); err != nil {
-			return 0, err
-		}
-	}
-	return int64(table.Failures(0, table.Rows)), nil
-}
-
 // apply needs only the header, so a restart reads no outputs.
 func (t *tally) apply(h record.Header) {
 	t.computed += uint64(h.Computed)
@@ -119,10 +96,6 @@ func (t *tally) apply(h record.Header) {
 		t.mismatched = t.mismatched.Union(h.Differs)
 	}
 	switch h.Kind {
-	case record.Cancel:
-		t.cancelled = true
-	case record.Halt:
-		t.halt = h.ID
 	case record.Seal:
 		t.seals.add(h, h.Blocks)
 		t.sealed.add(h.Voter, h.Blocks.Minus(t.done))
@@ -160,29 +133,4 @@ func (t *tally) outputs(blocks record.Ranges) (outs record.Outputs) {
 		}
 	}
 	return outs.Sorted()
-}
-
-// Source says which stored record has the verified outputs of some blocks.
-type Source struct {
-	record.Range
-	Record record.ID
-}
-
-// Sources locates every verified block of a project, in block order.
-func (p *Pool) Sources(id record.ID) (sources []Source) {
-	w := p.projects[id]
-	if w == nil {
-		return nil
-	}
-	add := func(x *index, except record.Ranges) {
-		for _, f := range x.all {
-			for _, r := range f.blocks.Minus(except) {
-				sources = append(sources, Source{r, f.id})
-			}
-		}
-	}
-	add(&w.rulings, w.conflicted)
-	add(&w.reveals, w.ruled.Union(w.disputed))
-	slices.SortFunc(sources, func(a, b Source) int { return cmp.Compare(a.From, b.From) })
-	return sources
 }

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/covey-mesh/covey/ledger/record"
-	"github.com/covey-mesh/covey/workpool/project"
 )
 
 // recordBytes is the size that a batch of outputs is kept to, unless one
@@ -39,7 +38,7 @@ func (w *work) collect(j *job, outputs record.Outputs) {
 		v.nextVote = w.pool.now
 	}
 	v.pending, v.bytes = v.pending.Union(j.Blocks), v.bytes+outputs.Bytes()
-	if j.ruling {
+	if j.Ruling {
 		j.outputs = outputs
 		v.rulings = append(v.rulings, j)
 	} else {
@@ -86,7 +85,7 @@ func (w *work) vote() {
 	if len(v.pending)+len(v.matchNow) == 0 {
 		return
 	}
-	busy := w.state() == project.Running && len(w.picking.queue)+len(w.computing) > 0
+	busy := w.running() && len(w.picking.queue)+len(w.computing) > 0
 	full := v.bytes >= recordBytes || v.pending.Count() >= record.MaxBlocks
 	if busy && !full && !p.due(v.nextVote) {
 		return
@@ -124,9 +123,9 @@ func (w *work) revealable() record.Ranges {
 // batches cuts outputs into pieces that each fit a record.
 func batches(outs record.Outputs) (pieces []record.Outputs) {
 	for len(outs) > 0 {
-		n, size := 1, len(outs[0].Data)
-		for ; n < min(len(outs), record.MaxBlocks) && size+len(outs[n].Data) <= 2*recordBytes; n++ {
-			size += len(outs[n].Data)
+		n, size := 1, outs[:1].Bytes()
+		for ; n < min(len(outs), record.MaxBlocks) && size+outs[n:n+1].Bytes() <= 2*recordBytes; n++ {
+			size += outs[n : n+1].Bytes()
 		}
 		pieces, outs = append(pieces, outs[:n]), outs[n:]
 	}
@@ -148,7 +147,7 @@ func (w *work) cast(outs record.Outputs, fresh record.Ranges) {
 		w.settle(w.issue(reveal, nil))
 	}
 	if rest := outs.Only(blocks.Intersect(fresh).Minus(agreed)); len(rest) > 0 {
-		seal := rest.Sealed(w.id, w.pool.me)
+		seal := rest.Sealed(w.id, w.round.Round, w.pool.me)
 		seal.Computed = uint32(len(rest))
 		w.settle(w.issue(seal, rest))
 	}
@@ -208,7 +207,7 @@ func (w *work) hold(seal record.ID, blocks record.Ranges) {
 
 // holdAgain stores the outputs behind a seal that is already counted.
 func (w *work) holdAgain(r *record.Record, held record.Outputs) {
-	h := record.Header{ID: r.ID, Kind: r.Kind, Voter: w.pool.voter, Blocks: r.Blocks}
+	h := record.Header{ID: r.ID, Kind: r.Kind, Voter: w.pool.voter, Blocks: r.Blocks, Round: r.Round}
 	w.pool.effects.Store = append(w.pool.effects.Store, record.Entry{Record: r, Header: h, Held: held})
 	w.hold(r.ID, r.Blocks)
 }
@@ -232,11 +231,11 @@ func (w *work) heldOutputs(blocks record.Ranges) (outs record.Outputs) {
 
 // release lets go of held outputs once nothing can need them.
 func (w *work) release() {
-	v, running := &w.voting, w.state() == project.Running
-	if running && len(v.held.Intersect(w.done)) == 0 {
+	v, open := &w.voting, w.open()
+	if open && len(v.held.Intersect(w.done)) == 0 {
 		return
 	}
-	if v.held = v.held.Minus(w.done); !running {
+	if v.held = v.held.Minus(w.done); !open {
 		v.held = nil
 	}
 	v.holds = slices.DeleteFunc(v.holds, func(f filed) bool {

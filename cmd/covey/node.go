@@ -53,6 +53,7 @@ func runsNode(cmd *cobra.Command) *cobra.Command {
 	flags.StringArrayVar(&config.Listen, "listen", nil, "a `MULTIADDR` to listen on; repeatable (default: all interfaces, TCP and QUIC)")
 	flags.StringArrayVar(&config.Announce, "announce", nil, "a `MULTIADDR` that others can reach this node at; repeatable")
 	flags.StringArrayVar(&config.Peers, "peer", nil, "a member's `MULTIADDR`, as \"covey info\" shows it; repeatable")
+	flags.StringArrayVar(&config.Trust, "trust", nil, "run the commands that the node with this `PEER_ID` publishes, with no sandbox; repeatable")
 	api := flags.String("api", "", "the loopback `HOST:PORT` of the HTTP API; port 0 picks one (default "+app.DefaultAddress+" if free)")
 	flags.IntVar(&config.Cores, "cores", runtime.GOMAXPROCS(0), "compute on `N` cores; with 0, only store and answer")
 	flags.StringVar(&config.Name, "name", "", "the `NAME` that others see; remembered (default: the host's)")

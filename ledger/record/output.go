@@ -15,7 +15,9 @@ type Output struct {
 	_     struct{} `cbor:",toarray"`
 	Block uint64
 	Data  []byte
-	sum   ID // of Data, once a seal has needed it
+	// Log is what failed tasks wrote to standard error. No seal covers it.
+	Log []byte `cbor:"-"`
+	sum ID     // of Data, once a seal has needed it
 }
 
 // Outputs are in block order, one per block.
@@ -38,7 +40,7 @@ func (outs Outputs) Blocks() (s Ranges) {
 // Bytes returns the outputs' total size.
 func (outs Outputs) Bytes() (n int) {
 	for i := range outs {
-		n += len(outs[i].Data)
+		n += len(outs[i].Data) + len(outs[i].Log)
 	}
 	return n
 }
@@ -74,7 +76,7 @@ func (outs Outputs) Differ(others Outputs) (s Ranges) {
 
 // Revealed returns the body of a reveal or a ruling.
 func (outs Outputs) Revealed(kind Kind, project ID) Body {
-	b := Body{Kind: kind, Project: project, Blocks: outs.Blocks(), Data: make([]byte, 0, outs.Bytes()), Sizes: make([]uint32, len(outs))}
+	b := Body{Kind: kind, Project: project, Blocks: outs.Blocks(), Data: make([]byte, 0, outs.Bytes()), Sizes: make([]uint32, len(outs)), Logs: outs.logs()}
 	for i, o := range outs {
 		b.Data, b.Sizes[i] = append(b.Data, o.Data...), uint32(len(o.Data))
 	}
@@ -88,14 +90,15 @@ func (b *Body) Outputs() Outputs {
 		size := b.Sizes[len(outs)]
 		outs, data = append(outs, Output{Block: block, Data: data[:size:size]}), data[size:]
 	}
-	return outs
+	return outs.attach(b.Logs)
 }
 
 // Sealed returns the body of a node's seal on the outputs.
-func (outs Outputs) Sealed(project ID, node Key) Body {
-	b := Body{Kind: Seal, Project: project, Blocks: outs.Blocks(), Data: make([]byte, 0, len(outs)*sealSize)}
+func (outs Outputs) Sealed(project ID, round Round, node Key) Body {
+	name := round.Name(project)
+	b := Body{Kind: Seal, Project: project, Round: round, Blocks: outs.Blocks(), Data: make([]byte, 0, len(outs)*sealSize)}
 	for i := range outs {
-		seal := outs[i].seal(project, node)
+		seal := outs[i].seal(name, node)
 		b.Data = append(b.Data, seal[:]...)
 	}
 	return b
@@ -103,12 +106,12 @@ func (outs Outputs) Sealed(project ID, node Key) Body {
 
 // Open tries the outputs on a seal record, and returns the blocks whose seals they open.
 func (outs Outputs) Open(seals *Record) (opened Ranges) {
-	data := seals.Data
+	data, name := seals.Data, seals.Round.Name(seals.Project)
 	for _, r := range seals.Blocks {
 		within := outs.Within(r)
 		for i := range within {
 			o := &within[i]
-			if o.seal(seals.Project, seals.Author.Node) == ID(data[(o.Block-r.From)*sealSize:]) {
+			if o.seal(name, seals.Author.Node) == ID(data[(o.Block-r.From)*sealSize:]) {
 				opened = opened.Append(o.Block, o.Block+1)
 			}
 		}
@@ -118,13 +121,13 @@ func (outs Outputs) Open(seals *Record) (opened Ranges) {
 }
 
 // seal hashes in the node's key, so a seal copied by another node opens for nobody.
-func (o *Output) seal(project ID, node Key) ID {
+func (o *Output) seal(round ID, node Key) ID {
 	if o.sum == (ID{}) {
 		o.sum = Sum(o.Data)
 	}
 	const part = 0 // a block's final output
 	b := append(make([]byte, 0, 128), "seal"...)
-	b = binary.BigEndian.AppendUint64(append(b, project[:]...), o.Block)
+	b = binary.BigEndian.AppendUint64(append(b, round[:]...), o.Block)
 	b = append(binary.BigEndian.AppendUint32(b, part), node[:]...)
 	return Sum(append(append(b, cidPrefix...), o.sum[:]...))
 }

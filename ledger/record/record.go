@@ -32,6 +32,8 @@ const (
 	Reveal   Kind = 5
 	Ruling   Kind = 6
 	Lease    Kind = 7
+	// Tasks adds a round to a project. Nothing depends on it.
+	Tasks Kind = 8
 )
 
 // Body is what a record's author signs.
@@ -42,7 +44,7 @@ type Body struct {
 	// Project is left out of a manifest, whose own ID it is.
 	Project ID     `cbor:"4,keyasint,omitzero"`
 	Blocks  Ranges `cbor:"5,keyasint,omitempty"`
-	// Data is a manifest, or else each block's seal or output, end to end.
+	// Data is a manifest, added tasks, or else each block's seal or output, end to end.
 	Data []byte `cbor:"6,keyasint,omitempty"`
 	// Sizes has the length of each output in Data.
 	Sizes []uint32 `cbor:"7,keyasint,omitempty"`
@@ -53,6 +55,9 @@ type Body struct {
 	// Reason says why a project halted, or why a lease's author stays out.
 	Reason string `cbor:"10,keyasint,omitempty"`
 	Terms  Terms  `cbor:"11,keyasint,omitzero"`
+	Round  Round  `cbor:"12,keyasint,omitzero"`
+	// Logs has the Log of each revealed output that has one.
+	Logs pairs `cbor:"13,keyasint,omitempty"`
 }
 
 // Terms are the particulars of a lease.
@@ -82,7 +87,7 @@ func (b *Body) checkShape() error {
 	if b.Version != Version {
 		return fmt.Errorf("it has format %d, and this Covey reads format %d", b.Version, Version)
 	}
-	if !b.Blocks.wellFormed() || len(b.Blocks) > MaxBlocks || len(b.Cites) > MaxCites ||
+	if !b.Blocks.wellFormed() || !b.Round.wellFormed() || len(b.Logs) > len(b.Sizes) || len(b.Blocks) > MaxBlocks || len(b.Cites) > MaxCites ||
 		Printable(b.Reason, MaxReason) != b.Reason {
 		return errors.New("it breaks a limit")
 	}
@@ -94,9 +99,11 @@ func (b *Body) checkShape() error {
 	fits := false
 	switch b.Kind {
 	case Manifest:
-		fits = blocks == 0 && b.Project == ID{}
+		fits = blocks == 0 && b.Project == ID{} && b.Round == Round{}
 	case Cancel, Halt:
-		fits = blocks == 0 && len(b.Data) == 0
+		fits = blocks == 0 && len(b.Data) == 0 && b.Round == Round{}
+	case Tasks:
+		fits = blocks == 0 && b.Round.Number > 0 && b.Round.Basis == Sum(b.Data)
 	case Seal:
 		fits = 0 < blocks && blocks <= MaxBlocks && uint64(len(b.Data)) == blocks*sealSize
 	case Reveal, Ruling:
@@ -122,6 +129,7 @@ type Header struct {
 	Differs Ranges `cbor:"6,keyasint,omitempty"`
 	// Failed is how the record changed the count of failed tasks.
 	Failed int64 `cbor:"7,keyasint,omitempty"`
+	Round  Round `cbor:"8,keyasint,omitzero"`
 }
 
 // Entry is a record as a node stores it.

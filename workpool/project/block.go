@@ -2,6 +2,7 @@ package project
 
 import (
 	"encoding/binary"
+	"math/bits"
 
 	"github.com/covey-mesh/covey/kernels"
 	"github.com/covey-mesh/covey/ledger/record"
@@ -21,7 +22,7 @@ func (m *Manifest) Work() uint64 {
 	return m.Tasks() - m.Reuse.Kept()
 }
 
-// ForRound returns the manifest with the blocks of a later round of that many tasks.
+// ForRound returns the manifest with the blocks of a later round of that many tasks, or with its own for 0.
 func (m *Manifest) ForRound(tasks uint64) *Manifest {
 	round := *m
 	round.roundTasks = tasks
@@ -39,6 +40,27 @@ func (m *Manifest) BlockTasks(block uint64) (from, to uint64) {
 	}
 	from = block * m.BlockSize
 	return from, min(from+m.BlockSize, work)
+}
+
+// WorkOf returns the part of the Work that some blocks hold.
+func (m *Manifest) WorkOf(blocks record.Ranges) (work record.Ranges) {
+	for _, r := range blocks {
+		from, _ := m.BlockTasks(r.From)
+		_, to := m.BlockTasks(r.To - 1)
+		work = work.Append(from, to)
+	}
+	return work
+}
+
+// Scatter returns up to n runs of that length from 0 up to count, the first at
+// 0. The golden ratio spreads them evenly, and never in step with a sweep's grid.
+func Scatter(count, n, length uint64) (s record.Ranges) {
+	const golden = 0x9e3779b97f4a7c15
+	for i := range n {
+		from, _ := bits.Mul64(i*golden, count)
+		s = s.Union(record.Span(from, min(from+length, count)))
+	}
+	return s
 }
 
 // PackBlock returns the output of a program's block. A large one is a blob,

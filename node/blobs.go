@@ -1,0 +1,118 @@
+package node
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"time"
+
+	"github.com/covey-mesh/covey/kernels/runner"
+	"github.com/covey-mesh/covey/ledger/record"
+	"github.com/covey-mesh/covey/workpool"
+	"github.com/covey-mesh/covey/workpool/project"
+)
+
+const (
+	// keepers is how many other nodes are asked to keep all of a project's inputs.
+	keepers = 2
+	// maxFetches is the most records whose large outputs are fetched at once. Catch-up brings the rest again.
+	maxFetches = 16
+)
+
+// meshShelf fetches a project's blobs as they are needed.
+type meshShelf struct {
+	*Node
+	project record.ID
+}
+
+func (s meshShelf) read(b record.Blob) ([]byte, error) { return s.blobs.Read(s.ctx, s.project, b) }
+
+func (s meshShelf) paths(ctx context.Context, blobs []record.Blob) ([]string, error) {
+	return pathsIn(s.ledger.Blobs(s.project), blobs), s.blobs.GetAll(ctx, s.project, blobs)
+}
+
+// inputBlobs yields all that a project needs if its publisher is to be switched off.
+func (n *Node) inputBlobs(ctx context.Context, id record.ID) iter.Seq2[record.Blob, error] {
+	return func(yield func(record.Blob, error) bool) {
+		p, err := n.find(ctx, id.String())
+		if err != nil {
+			yield(record.Blob{}, err)
+			return
+		}
+		m := *p.Manifest
+		for _, b := range m.Blobs() {
+			if !yield(b, nil) {
+				return
+			}
+		}
+		if m.Table == nil || !m.Table.Folder {
+			return
+		}
+		m.Params = nil // which leaves one task for each file
+		tasks := project.NewMap(&m, meshShelf{n, id}.read)
+		for from := uint64(0); from < tasks.Tasks(); from += chunkRows {
+			files, err := tasks.Files(from, min(from+chunkRows, tasks.Tasks()))
+			if err != nil {
+				yield(record.Blob{}, err)
+				return
+			}
+			for _, f := range files {
+				if !yield(f.Blob, nil) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// spread has other nodes keep the inputs of one of this node's projects. They
+// are needed after it ends too, since results show them.
+func (n *Node) spread(id record.ID) (held, moving <-chan struct{}) {
+	return n.blobs.Spread(n.ctx, id, keepers)
+}
+
+// awaitCopy reports whether a second node got all the blobs, waiting for as long as one is getting them.
+func awaitCopy(ctx context.Context, held, moving <-chan struct{}) bool {
+	for {
+		select {
+		case <-held:
+			return true
+		case <-moving:
+		case <-time.After(deliverTimeout):
+			return false
+		case <-ctx.Done():
+			return false
+		}
+	}
+}
+
+// fetchOutputs gets a record's large outputs, and then receives it again.
+func (n *Node) fetchOutputs(f workpool.Fetch) {
+	r := f.Record
+	if n.fetching[r.ID] || len(n.fetching) >= maxFetches {
+		return
+	}
+	n.fetching[r.ID] = true
+	n.running.Go(func() {
+		err := n.blobs.GetAll(n.ctx, r.Project, f.Blobs)
+		n.post(func() {
+			if delete(n.fetching, r.ID); err == nil {
+				n.pool.Receive(r)
+			}
+		})
+	})
+}
+
+// packBlock returns a program's output for a block, once any blob of it is on disk.
+func (n *Node) packBlock(id record.ID, block uint64, r runner.Result) (o record.Output, err error) {
+	data, large := project.PackBlock(r.Outputs)
+	if o = (record.Output{Block: block, Data: data}); len(r.Logs) > 0 {
+		o.Log = record.Marshal(r.Logs)
+	}
+	if large != nil {
+		if err := n.blobs.Put(id, large); err != nil {
+			return o, fmt.Errorf("it cannot store an output: %w", err)
+		}
+	}
+	return o, nil
+}

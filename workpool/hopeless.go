@@ -1,0 +1,43 @@
+package workpool
+
+import (
+	"github.com/covey-mesh/covey/ledger/record"
+	"github.com/covey-mesh/covey/workpool/project"
+)
+
+// A project halts early on the evidence of fixed blocks, its probes, spread over
+// all of it. So nodes agree, and a corner of a sweep that fails halts nothing.
+const (
+	mostProbes, fewestProbes = 32, 8
+	fewestProbedTasks        = 16
+	// HopelessPercent of the probes' tasks must fail.
+	HopelessPercent = 90
+)
+
+// probes returns none if the round is not one that may halt the project.
+func (w *work) probes() record.Ranges {
+	blocks := w.all.End()
+	n := min(mostProbes, blocks/2)
+	if w.failed == 0 && !w.plan.hopeless || w.round.Number > 0 || w.manifest.KeepGoing || n < fewestProbes || n*w.manifest.BlockSize < fewestProbedTasks {
+		return nil
+	}
+	return project.Scatter(blocks, n, 1)
+}
+
+// probesFail reports whether the probes are all verified, and nearly all their tasks failed.
+func (w *work) probesFail() bool {
+	probes := w.probes()
+	if w.verified(probes).Count() < probes.Count() {
+		return false
+	}
+	failed, _ := w.failures(w.outputs(probes))
+	return uint64(failed)*100 >= w.manifest.WorkOf(probes).Count()*HopelessPercent
+}
+
+// suspects returns the probes if most results so far are failures, so that they are computed first.
+func (w *work) suspects() record.Ranges {
+	if uint64(w.failed)*2 <= w.done.Count()*w.manifest.BlockSize {
+		return nil
+	}
+	return w.probes()
+}
