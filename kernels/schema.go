@@ -35,7 +35,9 @@ func (s *Schema) Add(t *Table) {
 			s.columns = append(s.columns, schemaColumn{Field: c.Field})
 		}
 		have := &s.columns[at]
-		have.inexact = have.inexact || slices.ContainsFunc(c.Ints, func(v int64) bool { return v > exactInts || v < -exactInts })
+		for row, v := range c.Ints {
+			have.inexact = have.inexact || (v > exactInts || v < -exactInts) && t.Has(c, row)
+		}
 		switch {
 		case have.Type == c.Type:
 		case have.Type.IsNumber() && c.Type.IsNumber() && !have.inexact:

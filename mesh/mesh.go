@@ -157,3 +157,17 @@ func signal(c chan struct{}) {
 	default:
 	}
 }
+
+// ParsePeerID returns the node's key in what PeerID prints.
+func ParsePeerID(text string) (node record.Key, ok bool) {
+	id, err := peer.Decode(text)
+	if err != nil {
+		return node, false
+	}
+	key, err := id.ExtractPublicKey()
+	if err != nil || key.Type() != crypto.Ed25519 {
+		return node, false
+	}
+	raw, _ := key.Raw()
+	return record.Key(raw), true
+}

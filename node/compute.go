@@ -30,7 +30,7 @@ type workshop struct {
 // workshopOf must be called by the loop.
 func (n *Node) workshopOf(id record.ID) *workshop {
 	if n.workshops[id] == nil {
-		m, shelf := n.pool.Project(id).Manifest, meshShelf{n, id}
+		m, shelf := n.pool.Manifest(id), meshShelf{n, id}
 		n.workshops[id] = &workshop{engine: engine{&n.runners, shelf, firstTasks(m, shelf.read)}, kept: reuse.Open(m, shelf.read)}
 	}
 	return n.workshops[id]

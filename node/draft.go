@@ -52,8 +52,10 @@ func newDraft(ctx context.Context, s Submission, folder blob.Folder, runners *ru
 	d = &draft{folder: folder}
 	d.manifest, err = project.Parse(s.File, s.Sets, project.Env{
 		Kernels: Kernels(), Files: s.Files, Put: folder.Put,
-		Describe: func(module record.Blob) (*kernels.Declaration, error) { return runners.Describe(ctx, folder.Path(module.ID)) },
-		Warn:     func(message string) { d.warnings = append(d.warnings, message) },
+		Describe: func(module record.Blob) (*kernels.Declaration, error) {
+			return runners.Describe(ctx, folder.Path(module.ID))
+		},
+		Warn: func(message string) { d.warnings = append(d.warnings, message) },
 	})
 	if err != nil {
 		return nil, err

@@ -8,6 +8,7 @@ import (
 	"github.com/covey-mesh/covey/ledger"
 	"github.com/covey-mesh/covey/ledger/record"
 	"github.com/covey-mesh/covey/mesh"
+	"github.com/covey-mesh/covey/workpool/project"
 )
 
 // catchUpWait is the longest that a node puts off work on a new project while it
@@ -72,8 +73,9 @@ func (n *Node) narrate(entries []record.Entry) {
 	for _, e := range entries {
 		id := e.Record.Project
 		if state := n.pool.State(id); state != n.told[id] {
-			n.told[id] = state
-			delete(n.workshops, id)
+			if n.told[id] = state; state != project.Running {
+				delete(n.workshops, id)
+			}
 			n.config.Log.Info("project "+string(state), "name", n.pool.Project(id).Status.Name, "id", id)
 		}
 	}

@@ -99,6 +99,7 @@ func (n *Node) carryOut(effects workpool.Effects) error {
 	}
 	for _, e := range effects.Store {
 		n.catalog.Add(e.Record.Project, e.Header)
+		n.dropCheckpoints(e.Record.Project)
 		n.stats.RecordsStored++
 		n.stats.BytesStored += uint64(len(e.Record.Raw))
 	}
@@ -109,7 +110,6 @@ func (n *Node) carryOut(effects workpool.Effects) error {
 		n.fetchOutputs(f)
 	}
 	if len(effects.Store) > 0 {
-		n.dropCheckpoints(effects.Store)
 		n.narrate(effects.Store)
 		n.notify()
 	}

@@ -18,10 +18,11 @@ import (
 
 	"github.com/covey-mesh/covey/kernels"
 	"github.com/covey-mesh/covey/kernels/runner"
-	"github.com/covey-mesh/covey/node/blobs"
 	"github.com/covey-mesh/covey/ledger"
 	"github.com/covey-mesh/covey/ledger/record"
 	"github.com/covey-mesh/covey/mesh"
+	"github.com/covey-mesh/covey/node/blobs"
+	"github.com/covey-mesh/covey/node/checkpoints"
 	"github.com/covey-mesh/covey/workpool"
 	"github.com/covey-mesh/covey/workpool/project"
 )
@@ -48,27 +49,28 @@ type Config struct {
 
 // Node is a running node. Its methods are safe for concurrent use.
 type Node struct {
-	config   Config
-	self     self
-	founded  bool
-	hasPeers bool // it started knowing of other members
-	ledger   *ledger.Ledger
-	catalog  *mesh.Catalog
-	mesh     *mesh.Mesh
-	runners  runner.Pool
-	blobs    *blobs.Exchange
-	trusted  []record.Key
-	added    *lru.Cache[record.ID, *kernels.Table] // the tasks of recently used added rounds
-	digestMu sync.Mutex // held while a digest is worked out
+	config      Config
+	self        self
+	founded     bool
+	hasPeers    bool // it started knowing of other members
+	ledger      *ledger.Ledger
+	catalog     *mesh.Catalog
+	mesh        *mesh.Mesh
+	runners     runner.Pool
+	blobs       *blobs.Exchange
+	checkpoints *checkpoints.Store
+	trusted     []record.Key
+	added       *lru.Cache[record.ID, *kernels.Table] // the tasks of recently used added rounds
+	digestMu    sync.Mutex                            // held while a digest is worked out
 
 	// Only the loop, and what it calls, touches these.
 	pool       *workpool.Pool
 	store      store
 	jobs       map[workpool.JobID]context.CancelFunc
-	workshops map[record.ID]*workshop
-	fetching map[record.ID]bool // records whose outputs are on their way
-	lastDraft int64 // the latest Created given to a manifest
-	room       int64 // bytes that the disk can still take
+	workshops  map[record.ID]*workshop
+	fetching   map[record.ID]bool // records whose outputs are on their way
+	lastDraft  int64              // the latest Created given to a manifest
+	room       int64              // bytes that the disk can still take
 	changed    chan struct{}
 	stats      Stats
 	catchingUp map[record.ID]bool
@@ -158,7 +160,9 @@ func (n *Node) start(addresses mesh.Addresses, ticket *record.Ticket) error {
 		return err
 	}
 	n.blobs = blobs.New(n.ledger, n.mesh, n.inputBlobs)
+	n.checkpoints = checkpoints.New(n.ledger, n.mesh, n.checkpointRules)
 	for _, id := range n.pool.Projects() {
+		n.dropCheckpoints(id)
 		// The node may have been switched off before any other had the inputs.
 		if p := n.pool.Project(id); p.Publisher == n.self.Identity.Credential.Node && p.Status.State == project.Running && len(p.Manifest.Blobs()) > 0 {
 			n.spread(id)

@@ -28,6 +28,7 @@ func (n *Node) Remove(ctx context.Context, ref string) (project.Status, error) {
 		n.store.note(n.ledger.Remove(p.ID))
 		delete(n.told, p.ID)
 		delete(n.workshops, p.ID)
+		n.dropCheckpoints(p.ID)
 		n.notify()
 	})
 }

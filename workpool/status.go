@@ -68,6 +68,9 @@ func (pl *plan) haltReason() string {
 	return "nearly all of its tasks fail: `covey failures` shows why"
 }
 
+// Manifest returns that of a project which the pool has.
+func (p *Pool) Manifest(id record.ID) *project.Manifest { return p.projects[id].manifest }
+
 // Answer returns the tasks that a search has found so far.
 func (p *Pool) Answer(id record.ID) []uint64 {
 	if pl := p.projects[id]; pl != nil && pl.search != nil {

@@ -33,7 +33,7 @@ func TestIDIsTheCIDOfTheBytes(t *testing.T) {
 
 // Stored records must verify for ever, so their bytes are pinned.
 func TestFormatIsStable(t *testing.T) {
-	seal := ann.Sign(some.Sealed(ID{5}, ann.Credential.Node))
+	seal := ann.Sign(some.Sealed(ID{5}, Round{}, ann.Credential.Node))
 	reveal := some.Revealed(Reveal, ID{5})
 	reveal.Cites, reveal.Computed = []ID{seal.ID}, 3
 	if got := ann.Sign(reveal).ID.String(); got != "bafkreicj526ihd6qeweznwzy2xyfiwr7uyei4ueumiq5jqckekoe6ff7sa" {
@@ -109,7 +109,7 @@ func TestOnlyInvitedAuthorsPass(t *testing.T) {
 }
 
 func TestSealOpensOnlyForItsOutputBlockProjectAndNode(t *testing.T) {
-	body := some.Sealed(ID{5}, ann.Credential.Node)
+	body := some.Sealed(ID{5}, Round{}, ann.Credential.Node)
 	wrong := Outputs{{Block: 2, Data: []byte("three")}, some[1], {Block: 4, Data: nil}}
 	if got := some.Open(ann.Sign(body)); !slices.Equal(got, some.Blocks()) {
 		t.Errorf("its own outputs open %v", got)

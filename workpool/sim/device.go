@@ -52,7 +52,7 @@ func (d *device) stays() bool { return len(d.Outages) == 0 || d.Outages[len(d.Ou
 func (d *device) newPool(disk *disk) *workpool.Pool {
 	return workpool.New(workpool.Config{
 		Identity: d.identity, Store: disk, Cores: d.Cores, Seed: d.w.rng.Uint64(),
-		Lacks: func(*project.Manifest) string { return "" },
+		Lacks: func(*project.Manifest, record.Key) string { return "" },
 	})
 }
 
@@ -168,7 +168,7 @@ func (d *device) compute(job workpool.Job) {
 	d.after(took, func() {
 		if d.end(job.ID) {
 			d.w.Computations += int(blocks)
-			d.pool.Computed(job.ID, outputs(job.Blocks, d.Conduct != Honest))
+			d.pool.Computed(job.ID, outputs(job.Round.Round, job.Blocks, d.Conduct != Honest))
 		}
 	})
 }
@@ -229,8 +229,8 @@ func (d *device) catchUp(peer *device) {
 func (d *device) forge(seal *record.Record) {
 	signer := record.NewSigner(d.identity)
 	d.gossip(signer.Sign(seal.Body))
-	reveal := outputs(seal.Blocks, true).Revealed(record.Reveal, seal.Project)
-	reveal.Cites = []record.ID{seal.ID}
+	reveal := outputs(seal.Round, seal.Blocks, true).Revealed(record.Reveal, seal.Project)
+	reveal.Round, reveal.Cites = seal.Round, []record.ID{seal.ID}
 	d.gossip(signer.Sign(reveal))
 	reveal.Kind = record.Ruling
 	d.gossip(signer.Sign(reveal))
@@ -239,5 +239,8 @@ func (d *device) forge(seal *record.Record) {
 // hoard leases everything, and claims a great speed.
 func (d *device) hoard() {
 	terms := record.Terms{Boot: 1, Serial: uint64(d.w.now), Duration: record.MaxLease, Cores: 1000, Pace: 1}
-	d.gossip(record.NewSigner(d.identity).Sign(record.Body{Kind: record.Lease, Project: d.w.project, Blocks: record.Span(0, d.w.Blocks), Terms: terms}))
+	if rounds := d.pool.Rounds(d.w.project); len(rounds) > 0 {
+		lease := record.Body{Kind: record.Lease, Project: d.w.project, Round: rounds[len(rounds)-1].Round, Blocks: record.Span(0, d.w.Blocks), Terms: terms}
+		d.gossip(record.NewSigner(d.identity).Sign(lease))
+	}
 }

@@ -22,6 +22,10 @@ func (d *disk) Record(project, id record.ID) *record.Record {
 
 func (d *disk) Held(_, seal record.ID) record.Outputs { return d.held[seal] }
 
+// No simulated output is large enough to be a blob.
+func (d *disk) HasBlob(record.ID, record.Blob) bool { return false }
+func (d *disk) Blob(record.ID, record.Blob) []byte  { return nil }
+
 func (d *disk) write(entries []record.Entry, released []record.Ref) {
 	for _, e := range entries {
 		d.entries, d.records[e.Header.ID] = append(d.entries, e), e.Record

@@ -52,6 +52,9 @@ func (w *world) status(pool *workpool.Pool) (s project.Status) {
 		s = p.Status
 	}
 	s.WaitingFor, s.Devices, s.Leased = "", 0, 0
+	if s.Search != nil {
+		s.Description, s.Search = s.Search.String(), nil // so that statuses compare by value
+	}
 	return s
 }
 
@@ -78,7 +81,7 @@ func (w *world) finished(s project.Status) bool {
 	if publisher := w.devices[0]; publisher.stays() && publisher.Cores > 0 {
 		return s.State == project.Complete
 	}
-	return s.Verified+s.Disputed == w.Blocks
+	return s.State == project.Complete || s.Disputed > 0 && s.Verified+s.Disputed == s.Blocks
 }
 
 // checkStored is promise 2, at every moment: no honest device ever stores a
@@ -93,7 +96,7 @@ func (w *world) checkStored(d *device, entries []record.Entry) {
 	}
 	for _, e := range entries {
 		if r := e.Record; r.Kind == record.Ruling || r.Kind == record.Reveal && !w.colluding() {
-			if wrong := r.Outputs().Differ(outputs(r.Blocks, false)); len(wrong) > 0 {
+			if wrong := r.Outputs().Differ(outputs(r.Round, r.Blocks, false)); len(wrong) > 0 {
 				w.fail("promise 2: device %d verified a wrong output for block %d", d.number, wrong[0].From)
 			}
 		}
@@ -101,10 +104,11 @@ func (w *world) checkStored(d *device, entries []record.Entry) {
 }
 
 // checkKept is promise 4: a device that restarts shows what it showed before,
-// and more if part of its last write got through.
+// and more if part of its last write got through. A search may then show less,
+// since a dispute takes back the rounds after it.
 func (w *world) checkKept(d *device) {
 	if s := w.status(d.pool); d.Conduct == Honest && s != d.shown &&
-		(!d.torn || s.Verified+s.Disputed < d.shown.Verified+d.shown.Disputed || s.Computed < d.shown.Computed) {
+		(!d.torn || w.Rounds == 0 && (s.Verified+s.Disputed < d.shown.Verified+d.shown.Disputed || s.Computed < d.shown.Computed)) {
 		w.fail("promise 4: device %d showed %+v, and after a restart %+v", d.number, d.shown, s)
 	}
 	d.shown = w.status(d.pool)
@@ -143,7 +147,10 @@ func (w *world) checkEnd() {
 
 func (w *world) results(pool *workpool.Pool, disk *disk) (outs record.Outputs) {
 	for _, source := range pool.Sources(w.project) {
-		outs = append(outs, disk.records[source.Record].Outputs().Within(source.Range)...)
+		for _, o := range disk.records[source.Record].Outputs().Within(source.Range) {
+			o.Block += uint64(source.Round) * w.Blocks
+			outs = append(outs, o)
+		}
 	}
 	return outs
 }

@@ -51,5 +51,8 @@ func Random(seed uint64) Scenario {
 	for range max(0, rng.IntN(8)-4) {
 		add(1+rng.IntN(8), 1, Hoarder, true)
 	}
+	if rng.IntN(3) == 0 {
+		s.Blocks, s.Rounds = 6+s.Blocks/8, 2+rng.IntN(5)
+	}
 	return s
 }

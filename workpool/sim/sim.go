@@ -65,8 +65,10 @@ type Scenario struct {
 	Blocks    uint64
 	BlockTime time.Duration
 	Quorum    int
-	Devices   []Device
-	Network   Network
+	// Rounds, unless 0, makes the project a search of that many rounds, with Blocks in each.
+	Rounds  int
+	Devices []Device
+	Network Network
 }
 
 // Result is how a run went.
@@ -99,6 +101,10 @@ type world struct {
 func Run(s Scenario) (Result, error) {
 	w := &world{Scenario: s, rng: rand.New(rand.NewPCG(s.Seed, 1))}
 	file := fmt.Sprintf("kernel = \"sim\"\nblock_size = 1\nparams.i = { from = 1, to = %d }\nverify.quorum = %d", s.Blocks, s.Quorum)
+	if s.Rounds > 0 {
+		file = fmt.Sprintf("kernel = \"sim\"\nblock_size = 1\nverify.quorum = %d\n[search]\nminimize = \"value\"\npopulation = %d\nrounds = %d\n"+
+			"params.x = { from = 0.5, to = 1 }", s.Quorum, s.Blocks, s.Rounds)
+	}
 	var err error
 	if w.manifest, err = project.Parse([]byte(file), nil, project.Env{Kernels: []*kernels.Kernel{kernel}}); err != nil {
 		return Result{}, err
@@ -140,8 +146,8 @@ func (w *world) start() error {
 		d.boot()
 	}
 	publisher := w.devices[0]
-	manifest, err := publisher.pool.Publish(w.manifest)
-	if err != nil {
+	manifest := record.NewSigner(publisher.identity).Sign(record.Body{Kind: record.Manifest, Data: w.manifest.Encode()})
+	if err := publisher.pool.Publish(manifest); err != nil {
 		return err
 	}
 	w.project = manifest.ID
@@ -177,9 +183,10 @@ func output(block uint64, lie bool) []byte {
 	return t.Encode(nil, 0, 1)
 }
 
-func outputs(blocks record.Ranges, lie bool) (outs record.Outputs) {
+// outputs differ from round to round, as their inputs do.
+func outputs(round record.Round, blocks record.Ranges, lie bool) (outs record.Outputs) {
 	for b := range blocks.All() {
-		outs = append(outs, record.Output{Block: b, Data: output(b, lie)})
+		outs = append(outs, record.Output{Block: b, Data: output(b+uint64(binary.BigEndian.Uint32(round.Basis[:])), lie)})
 	}
 	return outs
 }
