@@ -8,17 +8,17 @@ import (
 // A project halts early on the evidence of fixed blocks, its probes, spread over
 // all of it. So nodes agree, and a corner of a sweep that fails halts nothing.
 const (
-	mostProbes, fewestProbes = 32, 8
+	mostProbes, fewestProbes = 64, 8
 	fewestProbedTasks        = 16
-	// HopelessPercent of the probes' tasks must fail.
-	HopelessPercent = 90
+	// hopelessPercent of the probes' tasks must fail.
+	hopelessPercent = 90
 )
 
 // probes returns none if the round is not one that may halt the project.
 func (w *work) probes() record.Ranges {
 	blocks := w.all.End()
-	n := min(mostProbes, blocks/2)
-	if w.failed == 0 && !w.plan.hopeless || w.round.Number > 0 || w.manifest.KeepGoing || n < fewestProbes || n*w.manifest.BlockSize < fewestProbedTasks {
+	n := min(mostProbes, max(blocks/4, fewestProbes, (fewestProbedTasks-1)/w.manifest.BlockSize+1))
+	if w.failed == 0 && !w.plan.hopeless || w.round.Number > 0 || w.manifest.KeepGoing || 2*n > blocks {
 		return nil
 	}
 	return project.Scatter(blocks, n, 1)
@@ -31,7 +31,7 @@ func (w *work) probesFail() bool {
 		return false
 	}
 	failed, _ := w.failures(w.outputs(probes))
-	return uint64(failed)*100 >= w.manifest.WorkOf(probes).Count()*HopelessPercent
+	return uint64(failed)*100 >= w.manifest.WorkOf(probes).Count()*hopelessPercent
 }
 
 // suspects returns the probes if most results so far are failures, so that they are computed first.

@@ -2,9 +2,9 @@ package project
 
 import (
 	"encoding/binary"
-	"math/bits"
 
 	"github.com/covey-mesh/covey/kernels"
+	"github.com/covey-mesh/covey/kernels/detmath"
 	"github.com/covey-mesh/covey/ledger/record"
 )
 
@@ -52,13 +52,16 @@ func (m *Manifest) WorkOf(blocks record.Ranges) (work record.Ranges) {
 	return work
 }
 
-// Scatter returns up to n runs of that length from 0 up to count, the first at
-// 0. The golden ratio spreads them evenly, and never in step with a sweep's grid.
+// Scatter cuts the numbers up to count into n equal parts, and returns a run of
+// that length from each. The first run starts its part. The others lie at fixed
+// but haphazard places, so that they never keep step with a sweep's grid.
 func Scatter(count, n, length uint64) (s record.Ranges) {
-	const golden = 0x9e3779b97f4a7c15
 	for i := range n {
-		from, _ := bits.Mul64(i*golden, count)
-		s = s.Union(record.Span(from, min(from+length, count)))
+		from, to := i*count/n, (i+1)*count/n
+		if i > 0 && to-from > length {
+			from += detmath.Random(0, i) % (to - from - length + 1)
+		}
+		s = s.Append(from, min(from+length, to))
 	}
 	return s
 }
