@@ -12,6 +12,7 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
 	"github.com/covey-mesh/covey/app/client"
+	"github.com/covey-mesh/covey/node"
 	"github.com/covey-mesh/covey/workpool/project"
 )
 
@@ -34,7 +35,7 @@ func (s *server) publishRoute(api huma.API) {
 		if err != nil {
 			return client.Outcome{}, bodyProblem(err)
 		}
-		outcome, err := s.node.Publish(ctx, file, in.Sets)
+		outcome, err := s.node.Publish(ctx, node.Submission{File: file, Sets: in.Sets})
 		return client.Outcome(outcome), err
 	})
 	// Described afterwards, so that huma leaves the body unread.

@@ -48,7 +48,7 @@ func TestTrialChoosesTheBlockSize(t *testing.T) {
 		"kernel='sum'\nparams.a={from=1,to=1e15}":                              10_000,
 		"kernel='spin'\nparams.i={from=1,to=1e6}\nparams.rounds=1000000000000": 1, // cut off
 	} {
-		o, err := n.Publish(t.Context(), []byte(file), nil)
+		o, err := n.Publish(t.Context(), Submission{File: []byte(file)})
 		if err != nil || o.BlockSize < 1 || o.BlockSize > most {
 			t.Errorf("%q: block size %d, %v", file, o.BlockSize, err)
 		}
@@ -57,7 +57,7 @@ func TestTrialChoosesTheBlockSize(t *testing.T) {
 
 func TestTrialRefusesAKernelThatDisagreesWithItself(t *testing.T) {
 	n := start(t, "erratic")
-	_, err := n.Publish(t.Context(), []byte("kernel='sum'\nparams.a=1"), nil)
+	_, err := n.Publish(t.Context(), Submission{File: []byte("kernel='sum'\nparams.a=1")})
 	if projects, _ := n.Projects(t.Context()); err == nil || !strings.Contains(err.Error(), "not deterministic") || len(projects) > 0 {
 		t.Errorf("%v, and %d projects", err, len(projects))
 	}
@@ -75,8 +75,8 @@ func TestNodeStaysOutOfAManifestThatDoesNotFitItsKernel(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if change(m); !strings.Contains(lacks(m), want) || want == "" && lacks(m) != "" {
-			t.Errorf("got %q, want %q", lacks(m), want)
+		if change(m); !strings.Contains(lacksBuiltin(m), want) || want == "" && lacksBuiltin(m) != "" {
+			t.Errorf("got %q, want %q", lacksBuiltin(m), want)
 		}
 	}
 }

@@ -32,7 +32,8 @@ type Peer struct {
 // Outcome is a project just after a node published or cancelled it.
 type Outcome struct {
 	project.Status
-	Delivered bool `json:"delivered" doc:"A second node has the news on disk, so this one may be switched off."`
+	Delivered bool     `json:"delivered" doc:"A second node has the news on disk, so this one may be switched off."`
+	Warnings  []string `json:"warnings,omitempty" doc:"What the publisher may not expect."`
 }
 
 // Invitation asks for tickets, each for a new voter.

@@ -84,5 +84,6 @@ func (p *progress) close() {
 	if p.bar != nil {
 		p.bar.Abort(true)
 		p.display.Wait()
+		p.bar = nil
 	}
 }

@@ -56,6 +56,13 @@ func showStatus(w io.Writer, s project.Status) {
 	field(w, "id", s.ID)
 	field(w, "published", s.Created.Local().Format(time.DateTime)+" by "+s.Publisher)
 	field(w, "work", fmt.Sprintf("%s of %s, %s to a block", counted(s.Tasks, "task"), s.Kernel, number(s.BlockSize)))
+	ifAny("reused", s.ReusedTasks, "task", " with a result kept from an earlier project")
+	if s.Rounds > 1 {
+		field(w, "rounds", fmt.Sprint(s.Rounds))
+	}
+	if s.Search != nil {
+		field(w, "search", s.Search.String())
+	}
 	field(w, "state", string(s.State))
 	if s.State == project.Running {
 		field(w, "waiting for", s.WaitingFor)
@@ -68,13 +75,18 @@ func showStatus(w io.Writer, s project.Status) {
 	ifAny("", s.Ruled, "block", " ruled by the publisher alone")
 	ifAny("mismatched", s.Mismatched, "block", " on which some vote disagreed")
 	ifAny("disputed", s.Disputed, "block", " in need of the publisher's ruling")
-	ifAny("failed", s.FailedTasks, "task", " with an error as the result")
+	ifAny("failed", s.FailedTasks, "task", " with an error as the result: `covey failures` shows why")
 	ifAny("computed", s.Computed, "block", ", repeats included")
 	field(w, "digest", s.Digest)
 }
 
 // percent rounds down, so that 100% means all.
-func percent(part, whole uint64) string { return fmt.Sprintf("%d%%", 100*part/max(whole, 1)) }
+func percent(part, whole uint64) string {
+	if part == whole {
+		return "100%" // even of nothing, when every result was reused
+	}
+	return fmt.Sprintf("%d%%", 100*part/whole)
+}
 
 func cancelCommand() *cobra.Command {
 	return asksAbout(&cobra.Command{

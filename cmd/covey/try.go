@@ -32,11 +32,11 @@ They are the same, byte for byte, as a mesh's.`,
 		if err := checkCount("--cores", *cores, node.MaxCores); err != nil {
 			return err
 		}
-		_, m, err := readProject(args[0], *sets)
+		file, m, err := readProject(args[0], *sets)
 		if err != nil {
 			return err
 		}
-		t := try{manifest: m, to: m.Tasks(), cores: *cores}
+		t := try{submission: node.Submission{File: file, Sets: *sets}, manifest: m, to: m.Tasks(), cores: *cores}
 		if cmd.Flags().Changed("tasks") {
 			if t.from, t.to, err = parseTasks(*tasks, m.Tasks()); err != nil {
 				return err
@@ -74,9 +74,10 @@ func parseTasks(text string, tasks uint64) (from, to uint64, err error) {
 
 // try is a run of the tasks from up to to.
 type try struct {
-	manifest *project.Manifest
-	from, to uint64
-	cores    int
+	submission node.Submission
+	manifest   *project.Manifest
+	from, to   uint64
+	cores      int
 }
 
 func (t try) run(ctx context.Context, out *output) error {
@@ -84,15 +85,29 @@ func (t try) run(ctx context.Context, out *output) error {
 	if err != nil {
 		return err
 	}
-	began, total := time.Now(), t.to-t.from
-	digest, err := out.writeLocal(ctx, func(ctx context.Context) (results.Set, []uint64, error) {
-		return results.Set{Map: project.NewMap(t.manifest, nil), Chunks: func(yield func(results.Chunk, error) bool) {
-			// Rows on the terminal show progress themselves, and a bar would garble them.
-			bar, drawn := progress{noun: "task"}, isTerminal(os.Stderr) && !out.onTerminal()
-			defer bar.close()
-			for chunk, err := range node.Try(ctx, runner, t.manifest, t.from, t.to, t.cores) {
-				if err == nil && drawn && time.Since(began) > watchEvery {
-					bar.update(chunk.First+uint64(chunk.Outputs.Rows)-t.from, total, "")
+	local, err := node.NewTry(ctx, node.TryConfig{Runner: runner, Cores: t.cores, Progress: func(results.Chunk) {}, Warn: func(message string) { note("Warning: %s", message) }}, t.submission)
+	if err != nil {
+		return err
+	}
+	defer local.Close()
+	began, digest, total := time.Now(), results.NewDigest(t.manifest), t.to-t.from
+	var done, failed uint64
+	err = out.write(ctx, func(ctx context.Context, w io.Writer) error {
+		// Rows on the terminal show progress themselves, and a bar would garble them.
+		bar, drawn := progress{noun: "task"}, isTerminal(os.Stderr) && !out.onTerminal()
+		defer bar.close()
+		r, err := local.Run(ctx, t.from, t.to)
+		if err != nil {
+			return err
+		}
+		return results.Write(w, out.format, t.manifest, func(yield func(results.Chunk, error) bool) {
+			for chunk, err := range r.Chunks {
+				if err == nil {
+					digest.Add(chunk.Outputs)
+					failed += uint64(chunk.Outputs.Failures(0, chunk.Outputs.Rows))
+					if done += uint64(chunk.Outputs.Rows); drawn && time.Since(began) > watchEvery {
+						bar.update(done, total, "")
+					}
 				}
 				if !yield(chunk, err) {
 					return
