@@ -2,12 +2,15 @@ package main
 
 import (
 	"context"
+	"errors"
 	"os"
+	"path/filepath"
 	"runtime"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/adrg/xdg"
 	"github.com/spf13/cobra"
 
 	"github.com/covey-mesh/covey/node"
@@ -32,23 +35,11 @@ They are the same, byte for byte, as a mesh's.`,
 		if err := checkCount("--cores", *cores, node.MaxCores); err != nil {
 			return err
 		}
-		file, m, err := readProject(args[0], *sets)
-		if err != nil {
-			return err
-		}
-		t := try{submission: node.Submission{File: file, Sets: *sets}, manifest: m, to: m.Tasks(), cores: *cores}
+		t := try{cores: *cores, out: out}
 		if cmd.Flags().Changed("tasks") {
-			if t.from, t.to, err = parseTasks(*tasks, m.Tasks()); err != nil {
-				return err
-			}
+			t.tasks = tasks
 		}
-		if err := out.prepareFor(m); err != nil {
-			return err
-		}
-		if in, err := os.Stat(args[0]); err == nil && out.stream == nil && os.SameFile(in, out.old) {
-			return misuse("-o %s is the project file itself", out.path)
-		}
-		return t.run(cmd.Context(), out)
+		return t.run(cmd.Context(), args[0], *sets)
 	}
 	return cmd
 }
@@ -72,55 +63,92 @@ func parseTasks(text string, tasks uint64) (from, to uint64, err error) {
 	return from, to + 1, nil
 }
 
-// try is a run of the tasks from up to to.
+// try is one run of `covey try`.
 type try struct {
-	submission node.Submission
-	manifest   *project.Manifest
-	from, to   uint64
-	cores      int
+	// tasks is nil if all are wanted.
+	tasks *string
+	cores int
+	out   *output
+
+	began       time.Time
+	bar         progress
+	done, total uint64
 }
 
-func (t try) run(ctx context.Context, out *output) error {
+func (t *try) run(ctx context.Context, path string, sets []string) error {
+	f, err := openProject(path)
+	if err != nil {
+		return err
+	}
 	runner, err := runnerCommand()
 	if err != nil {
 		return err
 	}
-	local, err := node.NewTry(ctx, node.TryConfig{Runner: runner, Cores: t.cores, Progress: func(results.Chunk) {}, Warn: func(message string) { note("Warning: %s", message) }}, t.submission)
-	if err != nil {
+	// The copies of the project's files must go, however this ends.
+	ctx, stop := interruptible(ctx)
+	defer stop()
+	config := node.TryConfig{
+		Runner: runner, Cache: filepath.Join(xdg.CacheHome, "covey"), Cores: t.cores,
+		Progress: t.progress, Warn: func(message string) { note("Warning: %s", message) },
+	}
+	local, err := node.NewTry(ctx, config, node.Submission{File: f.text, Sets: sets, Files: f.files})
+	if _, bad := errors.AsType[*project.FileError](err); bad {
+		return f.blame(err)
+	} else if err != nil {
 		return err
 	}
 	defer local.Close()
-	began, digest, total := time.Now(), results.NewDigest(t.manifest), t.to-t.from
-	var done, failed uint64
-	err = out.write(ctx, func(ctx context.Context, w io.Writer) error {
-		// Rows on the terminal show progress themselves, and a bar would garble them.
-		bar, drawn := progress{noun: "task"}, isTerminal(os.Stderr) && !out.onTerminal()
-		defer bar.close()
-		r, err := local.Run(ctx, t.from, t.to)
-		if err != nil {
+	if err := t.out.prepareFor(local.Manifest()); err != nil {
+		return err
+	}
+	if in, err := os.Stat(f.path); err == nil && t.out.stream == nil && os.SameFile(in, t.out.old) {
+		return misuse("-o %s is the project file itself", t.out.path)
+	}
+	return t.compute(ctx, local)
+}
+
+func (t *try) compute(ctx context.Context, local *node.Try) (err error) {
+	m, run := local.Manifest(), local.Run
+	from, all := uint64(0), m.Tasks()
+	if m.Search != nil {
+		run, all = local.Search, uint64(m.Search.MaxTasks)
+	}
+	to := all
+	if t.tasks != nil {
+		if from, to, err = parseTasks(*t.tasks, all); err != nil {
 			return err
 		}
-		return results.Write(w, out.format, t.manifest, func(yield func(results.Chunk, error) bool) {
-			for chunk, err := range r.Chunks {
-				if err == nil {
-					digest.Add(chunk.Outputs)
-					failed += uint64(chunk.Outputs.Failures(0, chunk.Outputs.Rows))
-					if done += uint64(chunk.Outputs.Rows); drawn && time.Since(began) > watchEvery {
-						bar.update(done, total, "")
-					}
-				}
-				if !yield(chunk, err) {
-					return
-				}
-			}
-		}}, nil, nil
+	}
+	t.began, t.bar, t.total = time.Now(), progress{noun: "task"}, to-from
+	defer t.bar.close()
+	var search *project.SearchStatus
+	digest, err := t.out.writeLocal(ctx, func(ctx context.Context) (results.Set, []uint64, error) {
+		r, err := run(ctx, from, to)
+		if err != nil {
+			return results.Set{}, nil, err
+		}
+		t.bar.close()
+		search = r.Status.Search
+		return r.Set, r.Answer, nil
 	})
 	if err != nil {
 		return err
 	}
-	note("Computed %s in %v on %s.", counted(total, "task"), time.Since(began).Round(time.Millisecond), counted(uint64(t.cores), "core"))
-	if total == t.manifest.Tasks() {
+	note("Computed %s in %v on %s.", counted(t.done, "task"), time.Since(t.began).Round(time.Millisecond), counted(uint64(t.cores), "core"))
+	if search != nil {
+		note("%s", search)
+	}
+	if to-from == all {
 		note("digest %s", digest)
 	}
 	return nil
+}
+
+func (t *try) progress(c results.Chunk) {
+	// Rows on the terminal show progress themselves, and a bar would garble them.
+	if t.done += uint64(c.Outputs.Rows); t.done >= t.total {
+		t.bar.close()
+	} else if time.Since(t.began) > watchEvery && isTerminal(os.Stderr) && !t.out.onTerminal() {
+		t.bar.update(t.done, t.total, "")
+	}
 }
