@@ -147,10 +147,10 @@ func (s *session) ask(q *request, patience time.Duration) (*response, error) {
 	last := new(response)
 	w.begin()
 	a, err := r.ask(s.ctx, q, func(a *response) {
-		switch {
-		case a.News == checkpointed:
-			s.Checkpoints.Save(a.Frame, a.Base, a.Progress)
-		case a.Stderr != "":
+		switch a.News {
+		case checkpointed:
+			s.Checkpoints.Save(a.body, a.Base, a.Progress)
+		case logged:
 			last.Stderr = a.Stderr
 		default:
 			last.Done = max(last.Done, a.Done)

@@ -1,10 +1,12 @@
 package runner
 
 import (
+	"bufio"
 	"context"
 	"encoding/gob"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"slices"
@@ -19,6 +21,7 @@ import (
 type child struct {
 	cmd    *exec.Cmd
 	to     *gob.Encoder
+	pipe   *bufio.Reader
 	from   *gob.Decoder
 	buffer []byte
 	retire *time.Timer
@@ -40,7 +43,8 @@ func startChild(arguments []string) (*child, error) {
 	if err := errors.Join(errIn, errOut); err != nil {
 		return nil, err
 	}
-	return &child{cmd: cmd, to: gob.NewEncoder(to), from: gob.NewDecoder(from)}, cmd.Start()
+	pipe := bufio.NewReader(from)
+	return &child{cmd: cmd, to: gob.NewEncoder(to), pipe: pipe, from: gob.NewDecoder(pipe)}, cmd.Start()
 }
 
 // ask returns the last response to a request, and gives the others to hear.
@@ -48,8 +52,7 @@ func startChild(arguments []string) (*child, error) {
 func (r *child) ask(ctx context.Context, q *request, hear func(*response)) (a *response, err error) {
 	spare := context.AfterFunc(ctx, r.kill)
 	for err = r.to.Encode(q); err == nil; hear(a) {
-		a = new(response)
-		if err = r.from.Decode(a); err != nil || a.News == ended {
+		if a, err = r.receive(); err != nil || a.News == ended {
 			break
 		}
 	}
@@ -62,6 +65,16 @@ func (r *child) ask(ctx context.Context, q *request, hear func(*response)) (a *r
 		return nil, fmt.Errorf("a runner ended in mid-task (%v)", r.cmd.ProcessState)
 	}
 	return a, nil
+}
+
+func (r *child) receive() (*response, error) {
+	a := new(response)
+	if err := r.from.Decode(a); err != nil {
+		return nil, err
+	}
+	a.body = make([]byte, a.Size)
+	_, err := io.ReadFull(r.pipe, a.body)
+	return a, err
 }
 
 func (r *child) warmFor(program string) {

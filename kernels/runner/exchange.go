@@ -193,7 +193,7 @@ func (x *stderr) Write(p []byte) (int, error) {
 	if x.followReads && x.tasks == 1 {
 		if x.reports++; x.reports <= eagerReports || time.Since(x.reported) >= reportEvery {
 			x.reported = time.Now()
-			x.send(&response{News: progressed, Stderr: string(x.tail[max(0, len(x.tail)-kernels.MaxLog):])})
+			x.send(&response{News: logged, Stderr: string(x.tail[max(0, len(x.tail)-kernels.MaxLog):])})
 		}
 	}
 	return len(p), nil

@@ -55,14 +55,13 @@ func (f *outputFiles) Output(row int, path string) ([]byte, error) {
 }
 
 // cuts returns where to split the tasks so that none overwrites an earlier one's file.
-func (f *outputFiles) cuts(tasks int) (cuts []int) {
+func (f *outputFiles) cuts(tasks int) []int {
 	if f.shared {
-		for row := 1; row < tasks; row++ {
-			cuts = append(cuts, row)
-		}
-	} else if f.rows == 1 && f.last < tasks-1 {
-		// Nothing shows that tasks have paths of their own, and one that then failed names none.
-		cuts = []int{f.last + 1}
+		return everyRow(tasks)
 	}
-	return cuts
+	if f.rows == 1 && f.last < tasks-1 {
+		// Nothing shows that tasks have paths of their own, and one that then failed names none.
+		return []int{f.last + 1}
+	}
+	return nil
 }

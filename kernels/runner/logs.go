@@ -40,7 +40,7 @@ func (v *solver) explain(took time.Duration) error {
 		if debt.Add(int64(time.Since(began))); err != nil {
 			return v.ctx.Err() // a fault costs only the log
 		}
-		if t, err := kernels.Unpack(a.Outputs); err == nil && t.Error(0) == v.result.Outputs.Error(row) {
+		if t, err := kernels.Unpack(a.body); err == nil && t.Error(0) == v.result.Outputs.Error(row) {
 			v.log(row, a.Stderr)
 		}
 	}

@@ -51,7 +51,7 @@ func (p *Pool) Run(ctx context.Context, k *kernels.Kernel, in *kernels.Table) (*
 		return nil, errors.New(a.Fault)
 	}
 	out := kernels.NewTable(k.Outputs, 0)
-	return out, out.Decode(a.Outputs, in.Rows)
+	return out, out.Decode(a.body, in.Rows)
 }
 
 // take prefers a runner that is warm for a program, and then the one used last.

@@ -24,8 +24,8 @@ func (v *solver) search(from, to, guess int) error {
 }
 
 // scan makes each task cleared or a culprit. Probes grow while they pass, and
-// halve what has failed. Only a single task is given the whole time limit, so a
-// loop is found without waiting for that at each step.
+// halve what has failed. Once a start has run out of time, only a single task is
+// given the whole limit, so a loop is found without waiting for that at each step.
 func (v *solver) scan(from, to int) error {
 	// failing is the end of the last probe that failed, until its culprit is found.
 	size, failing := 1, 0
@@ -41,6 +41,8 @@ func (v *solver) scan(from, to int) error {
 		began := time.Now()
 		if size = min(size, to-from); size == 1 {
 			a, err = v.alone(from, true)
+		} else if !v.looped {
+			a, err = v.start(from, from+size, v.limits.Time, true)
 		} else {
 			expected := passedTime * time.Duration(max(1, (size+passedSize-1)/passedSize))
 			a, err = v.start(from, from+size, min(v.limits.Time, 2*expected+probeSlack), true)

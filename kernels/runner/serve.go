@@ -3,6 +3,7 @@
 package runner
 
 import (
+	"bufio"
 	"encoding/gob"
 	"errors"
 	"fmt"
@@ -22,7 +23,8 @@ type server struct {
 	parent int
 	buffer []byte
 
-	sending sync.Mutex // guards out
+	sending sync.Mutex // guards pipe and out
+	pipe    *bufio.Writer
 	out     *gob.Encoder
 
 	setup *setup
@@ -37,7 +39,8 @@ type server struct {
 func Serve(find func(name string, revision uint32) *kernels.Kernel) error {
 	// A terminal's interrupt is the parent's to act on.
 	signal.Ignore(os.Interrupt)
-	s := &server{find: find, parent: os.Getppid(), out: gob.NewEncoder(os.Stdout)}
+	s := &server{find: find, parent: os.Getppid(), pipe: bufio.NewWriterSize(os.Stdout, 64<<10)}
+	s.out = gob.NewEncoder(s.pipe)
 	defer func() {
 		if w := s.workspace.Load(); w != nil {
 			s.sending.Lock() // for good: a command that is killed now has not crashed
@@ -75,7 +78,11 @@ func (s *server) work(requests <-chan *request) {
 func (s *server) send(a *response) {
 	s.sending.Lock()
 	defer s.sending.Unlock()
-	_ = s.out.Encode(a) // if the parent is gone, Serve is returning
+	// If the parent is gone, Serve is returning.
+	a.Size = len(a.body)
+	_ = s.out.Encode(a)
+	_, _ = s.pipe.Write(a.body)
+	_ = s.pipe.Flush()
 }
 
 func (s *server) answer(q *request, a *response) error {
@@ -97,6 +104,6 @@ func (s *server) answer(q *request, a *response) error {
 		return fmt.Errorf("the program on disk lacks revision %d of %s: restart the node", q.Revision, q.Kernel)
 	}
 	s.buffer = k.Compute(in).Encode(s.buffer[:0], 0, q.Rows)
-	a.Outputs = s.buffer
+	a.body = s.buffer
 	return nil
 }

@@ -24,6 +24,10 @@ type solver struct {
 	cleared []time.Duration
 	// suspected is set from the failure of several tasks until a culprit is found.
 	suspected bool
+	// looped is set once a start has run out of time.
+	looped bool
+	// chatty is set once a start has written extra lines, which could make up for missing ones unseen.
+	chatty bool
 	// unexplained has the first tasks that gave errors in a start with others, and with standard error.
 	unexplained []int
 }
@@ -66,6 +70,10 @@ func (v *solver) start(from, to int, patience time.Duration, probe bool) (*respo
 	if err == nil && a.Crash != "" && len(q.Chain) > 0 {
 		return v.start(from, to, patience, probe) // the checkpoint may be to blame
 	}
+	if err == nil && a.Crash != "" {
+		v.looped = v.looped || a.Crash == errTime(v.limits.Time).Error()
+		v.chatty = v.chatty || a.Crash == errTooMany.Error()
+	}
 	return a, err
 }
 
@@ -96,6 +104,9 @@ func (v *solver) solve(from, to int) error {
 	if from == to || v.outputs != nil && v.outputs.Full() {
 		return nil
 	}
+	if v.chatty && to-from > 1 {
+		return v.solveParts(from, to, everyRow(to-from)...)
+	}
 	var a *response
 	var err error
 	took, cleared := v.clearedTime(from, to)
@@ -115,6 +126,8 @@ func (v *solver) solve(from, to int) error {
 	case to-from == 1:
 		v.convict(from)
 		return nil
+	case v.chatty:
+		return v.solve(from, to)
 	case cleared:
 		// They fail only together, as when memory leaks.
 		return v.solveParts(from, to, (to-from)/2)
@@ -145,8 +158,16 @@ func (v *solver) solveParts(from, to int, cuts ...int) error {
 	return nil
 }
 
+// everyRow returns the cuts that give each of so many tasks a start of its own.
+func everyRow(tasks int) (cuts []int) {
+	for row := 1; row < tasks; row++ {
+		cuts = append(cuts, row)
+	}
+	return cuts
+}
+
 func (v *solver) accept(from int, a *response) error {
-	t, err := kernels.Unpack(a.Outputs)
+	t, err := kernels.Unpack(a.body)
 	if err != nil {
 		return err
 	}

@@ -56,7 +56,7 @@ func (s *server) start(q *request, a *response) error {
 		return errors.Join(err, files.fault)
 	}
 	if a.Cuts = files.cuts(x.tasks); a.Cuts == nil {
-		a.Outputs, a.Oversized = outputs.Table().Pack(nil), files.oversized
+		a.body, a.Oversized = outputs.Table().Pack(nil), files.oversized
 	}
 	return nil
 }
@@ -147,5 +147,5 @@ func (r relay) Load() [][]byte { return r.chain }
 // Save writes to the pipe at once, which the parent always drains: a goroutine
 // would not run before a module's next call to the host.
 func (r relay) Save(frame []byte, base bool, progress time.Duration) {
-	r.server.send(&response{News: checkpointed, Frame: frame, Base: base, Progress: progress})
+	r.server.send(&response{News: checkpointed, body: frame, Base: base, Progress: progress})
 }

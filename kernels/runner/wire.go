@@ -49,13 +49,16 @@ const (
 	preparing
 	running
 	progressed
+	logged
 	checkpointed
 )
 
 type response struct {
-	News    news
-	Outputs []byte
-	Fault   string
+	News  news
+	Fault string
+	// body is the outputs, or a checkpoint's frame. Its Size bytes follow the gob, which would copy them.
+	body []byte
+	Size int
 
 	// Crash is why a start gave no outputs.
 	Crash string
@@ -70,7 +73,6 @@ type response struct {
 	// Cuts, if any, say where to split the tasks, since one may have overwritten another's file.
 	Cuts []int
 
-	Frame    []byte
 	Base     bool
 	Progress time.Duration
 

@@ -45,7 +45,7 @@ func Go(t *testing.T, dir string, env []string, args ...string) string {
 }
 
 // Run is Go for any program.
-func Run(t *testing.T, dir string, env []string, program string, args ...string) string {
+func Run(t testing.TB, dir string, env []string, program string, args ...string) string {
 	t.Helper()
 	cmd := exec.Command(program, args...)
 	cmd.Dir = dir
