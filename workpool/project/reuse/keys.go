@@ -25,7 +25,8 @@ type keyer struct {
 	names []string
 	// defaults has the values of inputs that only one of them gives.
 	defaults map[string]any
-	program  bool
+	// command says that the kernel is shown 3 and 3.0 apart. A module gets 3 for both.
+	command bool
 	// reordered says that a kernel that adds up its inputs gets them in another order.
 	reordered bool
 	seeds     [2]maphash.Seed
@@ -42,7 +43,7 @@ func newKeyer(old, next *project.Manifest, builtin *kernels.Kernel) (*keyer, err
 	before, after := names(old), names(next)
 	k := &keyer{
 		names:    slices.Compact(slices.Sorted(slices.Values(slices.Concat(before, after)))),
-		defaults: map[string]any{}, program: next.Program != nil, seeds: [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()},
+		defaults: map[string]any{}, command: next.Program != nil && len(next.Program.Run.Command) > 0, seeds: [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()},
 	}
 	if builtin != nil {
 		k.reordered = builtin.AnyNumbers && len(after) > 2 && !slices.Equal(before, after)
@@ -57,7 +58,7 @@ func newKeyer(old, next *project.Manifest, builtin *kernels.Kernel) (*keyer, err
 			return nil, nil
 		}
 	}
-	if k.program && !slices.Equal(before, after) {
+	if next.Program != nil && !slices.Equal(before, after) {
 		return nil, fmt.Errorf("a program's output may depend on the order of its inputs; to keep results, list them as the earlier project did: %s",
 			strings.Join(before, ", "))
 	}
@@ -137,9 +138,8 @@ func (k *key) addBits(kind, bits uint64) {
 
 func (k *keyer) addFloat(to *key, v float64) { to.addBits(aFloat, math.Float64bits(v)) }
 
-// addInt takes 3 for 3.0, except for a program: Python's output, for one, may differ between them.
 func (k *keyer) addInt(to *key, v int64) {
-	if !k.program && -1<<53 <= v && v <= 1<<53 {
+	if !k.command && -1<<53 <= v && v <= 1<<53 {
 		k.addFloat(to, float64(v))
 	} else {
 		to.addBits(anInt, uint64(v))

@@ -18,7 +18,7 @@ const (
 	maxResults = 50_000_000
 	maxTasks   = 1_000_000_000
 	// batch is how many tasks' inputs are held at once.
-	batch = 1 << 13
+	batch = 1 << 11
 	// partBytes is where a part ends, by the sizes in survey.
 	partBytes = 4 << 20
 )
@@ -122,7 +122,7 @@ func (p *planner) survey() error {
 }
 
 // index returns the successful old rows by their inputs.
-func (p *planner) index() (lookup, error) {
+func (p *planner) index() (*lookup, error) {
 	found, read := newLookup(len(p.sizes)), 0
 	var keys []key
 	for c, err := range p.old.Chunks {
@@ -137,6 +137,7 @@ func (p *planner) index() (lookup, error) {
 			if keys, err = p.keyer.keys(p.old.Map, c.First+uint64(from), c.First+uint64(to), keys); err != nil {
 				return nil, err
 			}
+			found.warm(keys)
 			for i, k := range keys {
 				if c.Outputs.Error(from+i) == "" {
 					found.put(k, uint32(read+from+i))
@@ -149,7 +150,7 @@ func (p *planner) index() (lookup, error) {
 }
 
 // match looks up every new task, and divides those found into parts.
-func (p *planner) match(found lookup) (drafts []*draft, err error) {
+func (p *planner) match(found *lookup) (drafts []*draft, err error) {
 	var (
 		keys  []key
 		kept  record.Ranges
@@ -169,6 +170,7 @@ func (p *planner) match(found lookup) (drafts []*draft, err error) {
 		if keys, err = p.keyer.keys(p.next, from, min(from+batch, tasks), keys); err != nil {
 			return nil, err
 		}
+		found.warm(keys)
 		for i, k := range keys {
 			row, ok := found.get(k)
 			if !ok {

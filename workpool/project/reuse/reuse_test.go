@@ -208,8 +208,8 @@ func TestWhatIsKept(t *testing.T) {
 		{"defaults spelt out", dwarf + "density = 1e6\nvelocity = 1e8\ncoulomb = [true, false]", dwarf + "density = 1e6\nvelocity = 1e8\ncarbon = [0.4, 0.5]", 1},
 		{"no failure", dwarf + "density = [1, 1e6]\nvelocity = 1e8", dwarf + "density = [1, 1e6]\nvelocity = 1e8", 1},
 		{"a program's sweep", command + "x = {from = 1, to = 20}\ns = ['a', 'fail']", command + "x = {from = 0, to = 30}\ns = ['b', 'fail', 'a']", 20},
-		{"a program's 3 as 3.0", command + "x = [1, 2, 3]", command + "x = [3, 2.5, 1]", 0},
-		{"a program's 3 as text", command + "x = 3", command + "x = '3'", 0},
+		{"a command's 3 as 3.0", command + "x = [1, 2, 3]", command + "x = [3, 2.5, 1]", 0},
+		{"a command's 3 as text", command + "x = 3", command + "x = '3'", 0},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			s := store{}
@@ -219,6 +219,15 @@ func TestWhatIsKept(t *testing.T) {
 			}
 			s.checkMerge(t, next, rand.New(rand.NewPCG(1, 1)), 9, 0)
 		})
+	}
+}
+
+func TestAModuleGetsThreeForThreePointZero(t *testing.T) {
+	s := store{}
+	old, next := s.parse(t, command+"x = [1, 2, 3]"), s.parse(t, command+"x = [3, 2.5, 1]")
+	old.Manifest.Program.Run.Command, next.Manifest.Program.Run.Command = nil, nil
+	if kept := must(Plan(next, nil, record.ID{}, finished(old, 2), s.put)).Kept(); kept != 2 {
+		t.Errorf("kept %d, want 2", kept)
 	}
 }
 
