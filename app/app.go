@@ -17,14 +17,11 @@ import (
 	"golang.org/x/net/netutil"
 
 	"github.com/covey-mesh/covey/node"
-	"github.com/covey-mesh/covey/workpool/project"
 )
 
 const (
 	maxConnections = 1024
 	maxHeaderBytes = 256 << 10
-	// maxBodyBytes leaves room for a multipart wrapping of the largest project file.
-	maxBodyBytes = project.MaxFileBytes + 64<<10
 
 	headerTimeout  = 10 * time.Second
 	requestTimeout = 30 * time.Second

@@ -2,10 +2,8 @@ package app
 
 import (
 	"bufio"
-	"bytes"
 	"encoding/json"
 	"io"
-	"mime/multipart"
 	"net/http"
 	"strings"
 	"testing"
@@ -59,26 +57,6 @@ func TestFromFileToResults(t *testing.T) {
 			t.Errorf("the metrics lack %q", want)
 		}
 	}
-}
-
-func TestPublishForm(t *testing.T) {
-	s := serve(t, 0)
-	post := func(parts ...string) *http.Response {
-		var body bytes.Buffer
-		form := multipart.NewWriter(&body)
-		for _, text := range parts {
-			part, _ := form.CreateFormFile("project", "small.toml")
-			_, _ = io.WriteString(part, text)
-		}
-		check(t, form.Close())
-		return s.request("POST", "/api/v1/projects?set=b=[1,2,3,4]&set=name=x,y", &body, "Content-Type", form.FormDataContentType())
-	}
-	var outcome client.Outcome
-	check(t, json.Unmarshal([]byte(s.read(post(smallProject), http.StatusCreated)), &outcome))
-	equal(t, outcome.Name, "x,y")
-	equal(t, outcome.Tasks, 12)
-	s.problem(post(smallProject, smallProject), http.StatusBadRequest, "one part")
-	s.problem(post(), http.StatusBadRequest, "project file")
 }
 
 func TestAnyNameIsAPath(t *testing.T) {

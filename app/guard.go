@@ -15,7 +15,7 @@ func (s *server) guard(mux *http.ServeMux) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		s.handling.RLock()
 		defer s.handling.RUnlock()
-		r.Body = http.MaxBytesReader(w, r.Body, maxBodyBytes)
+		limitBody(w, r)
 		w = timedWriter{w}
 		header := w.Header()
 		header.Set("X-Content-Type-Options", "nosniff")
@@ -52,8 +52,8 @@ func (s *server) check(reply http.Header, r *http.Request) *client.Problem {
 	if _, err := url.ParseQuery(r.URL.RawQuery); err != nil {
 		return problem(http.StatusBadRequest, "the query must be percent-encoded: %v", err)
 	}
-	if r.ContentLength > maxBodyBytes {
-		return tooLarge()
+	if limit := limitOf(r); r.ContentLength > limit.bytes {
+		return tooLarge(limit)
 	}
 	return nil
 }

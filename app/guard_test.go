@@ -17,7 +17,7 @@ func TestEveryRouteIsGuarded(t *testing.T) {
 	s := serve(t, 0)
 	var description struct{ Paths map[string]map[string]any }
 	check(t, json.Unmarshal([]byte(s.get("/openapi.json", "Authorization", "")), &description))
-	equal(t, len(description.Paths), 12)
+	equal(t, len(description.Paths), 13)
 	for _, path := range []string{"/", "/openapi.json", "/metrics", "/nowhere"} {
 		description.Paths[path] = map[string]any{"get": nil}
 	}
@@ -75,7 +75,7 @@ func TestErrorsAreProblemDocuments(t *testing.T) {
 	equal(t, s.request("PUT", "/api/v1/node", nil).Header.Get("Allow"), "GET, HEAD")
 
 	// This length is refused before the body is asked for.
-	huge := strings.NewReader(strings.Repeat("#", maxBodyBytes+1))
+	huge := strings.NewReader(strings.Repeat("#", project.MaxFileBytes+1))
 	s.problem(s.request("POST", "/api/v1/projects", huge, "Expect", "100-continue"), 413, "4 MiB")
 
 	p := s.problem(s.request("POST", "/api/v1/projects", io.MultiReader(strings.NewReader("kernel = 'spin'\n[params]\nruonds = 1\n"))), 422, `"rounds"`)

@@ -33,10 +33,6 @@ func problem(status int, format string, args ...any) *client.Problem {
 	return &client.Problem{Type: "about:blank", Title: http.StatusText(status), Status: status, Detail: fmt.Sprintf(format, args...)}
 }
 
-func tooLarge() *client.Problem {
-	return problem(http.StatusRequestEntityTooLarge, "the request is too large: a project file holds at most %d MiB", project.MaxFileBytes>>20)
-}
-
 var refusalStatus = map[node.Cause]int{
 	node.BadInput: http.StatusBadRequest, node.NotFound: http.StatusNotFound, node.Conflict: http.StatusConflict,
 }

@@ -27,6 +27,6 @@ func (s *server) projectRoutes(api huma.API) {
 			outcome, err := s.node.Cancel(ctx, in.ID)
 			return client.Outcome(outcome), err
 		})
-	s.publishRoute(api)
+	s.publishRoutes(api)
 	s.resultsRoutes(api)
 }

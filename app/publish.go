@@ -6,7 +6,6 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
@@ -16,70 +15,99 @@ import (
 	"github.com/covey-mesh/covey/workpool/project"
 )
 
-type publishRequest struct {
-	Sets []string `query:"set,explode" doc:"KEY=VALUE, which changes a key of the file. Later ones win."`
-	raw  *http.Request
-}
+// Unread keeps the request, because huma would hold all of a body in memory, and takes only one type of it.
+type Unread struct{ request *http.Request }
 
-// Resolve keeps the request, because huma reads a body as raw or as multipart but not as either.
-func (p *publishRequest) Resolve(c huma.Context) []error {
-	p.raw, _ = humago.Unwrap(c)
+// Resolve implements huma.Resolver.
+func (b *Unread) Resolve(c huma.Context) []error {
+	b.request, _ = humago.Unwrap(c)
 	return nil
 }
 
-func (s *server) publishRoute(api huma.API) {
+type publishRequest struct {
+	Unread
+	Sets       []string `query:"set,explode" doc:"KEY=VALUE, which changes a key of the file. Later ones win."`
+	Reuse      string   `query:"reuse" doc:"A project whose results to keep, where the kernel and the inputs are the same."`
+	OnlyFailed string   `query:"only_failed" doc:"A project whose failed tasks to compute again."`
+}
+
+type tasksRequest struct {
+	Ref
+	Unread
+}
+
+func (s *server) publishRoutes(api huma.API) {
 	op := operation(http.MethodPost, "/projects", "publish", "Publish a project")
 	op.DefaultStatus = http.StatusCreated
-	route(api, op, func(ctx context.Context, in *publishRequest) (client.Outcome, error) {
-		file, err := projectFile(in.raw)
-		if err != nil {
-			return client.Outcome{}, bodyProblem(err)
-		}
-		outcome, err := s.node.Publish(ctx, node.Submission{File: file, Sets: in.Sets})
-		return client.Outcome(outcome), err
-	})
+	route(api, op, s.publish)
 	// Described afterwards, so that huma leaves the body unread.
 	api.OpenAPI().Paths[op.Path].Post.RequestBody = &huma.RequestBody{
-		Description: "A project file, under any Content-Type, or as the one part of a form.",
+		Description: "A project file, under any Content-Type. Or a form with it as the part `project`, and a part for each of its files, named by its path as written there.",
 		Required:    true,
 		Content: map[string]*huma.MediaType{
-			"application/toml":    {Schema: fileSchema()},
-			"multipart/form-data": {Schema: &huma.Schema{Type: huma.TypeObject, Properties: map[string]*huma.Schema{"project": fileSchema()}}},
+			"application/toml": {Schema: fileSchema()},
+			"multipart/form-data": {Schema: &huma.Schema{
+				Type: huma.TypeObject, Properties: map[string]*huma.Schema{client.ProjectPart: fileSchema()}, AdditionalProperties: fileSchema(),
+			}},
+		},
+	}
+
+	op = operation(http.MethodPost, "/projects/{id}/tasks", "add", "Add tasks to a project that this node published")
+	route(api, op, func(ctx context.Context, in *tasksRequest) (client.Outcome, error) {
+		body, err := io.ReadAll(in.request.Body)
+		if err != nil {
+			return client.Outcome{}, bodyProblem(in.request, err)
+		}
+		outcome, err := s.node.AddTasks(ctx, in.ID, body)
+		return client.Outcome(outcome), err
+	})
+	api.OpenAPI().Paths[op.Path].Post.RequestBody = &huma.RequestBody{
+		Description: "Each task's inputs: a JSON array of objects, JSON lines or CSV, under any Content-Type.",
+		Required:    true,
+		Content: map[string]*huma.MediaType{
+			"application/json":     {Schema: &huma.Schema{Type: huma.TypeArray, Items: &huma.Schema{Type: huma.TypeObject}}},
+			"application/x-ndjson": {Schema: fileSchema()},
+			"text/csv":             {Schema: fileSchema()},
 		},
 	}
 }
 
-func projectFile(r *http.Request) ([]byte, error) {
-	read := func(body io.Reader) ([]byte, error) {
-		return io.ReadAll(http.MaxBytesReader(nil, io.NopCloser(body), project.MaxFileBytes))
+func (s *server) publish(ctx context.Context, in *publishRequest) (o client.Outcome, err error) {
+	submission := node.Submission{Sets: in.Sets, Reuse: in.Reuse, OnlyFailed: in.OnlyFailed}
+	if isForm(in.request) {
+		f := &form{node: s.node, submission: &submission}
+		defer f.remove()
+		err = f.receive(in.request)
+	} else {
+		submission.File, err = readProjectFile(in.request.Body)
 	}
-	if !strings.HasPrefix(strings.ToLower(r.Header.Get("Content-Type")), "multipart/") {
-		return read(r.Body)
-	}
-	form, err := r.MultipartReader()
 	if err != nil {
-		return nil, err
+		return o, bodyProblem(in.request, err)
 	}
-	part, err := form.NextPart()
-	if err != nil {
-		return nil, err
-	}
-	file, err := read(part)
-	if err != nil {
-		return nil, err
-	}
-	if _, err := form.NextPart(); err != io.EOF {
-		return nil, errors.Join(errors.New("the form must end after one part, the project file"), err)
-	}
-	return file, nil
+	outcome, err := s.node.Publish(ctx, submission)
+	return client.Outcome(outcome), err
 }
 
-func bodyProblem(err error) *client.Problem {
+func readProjectFile(body io.Reader) ([]byte, error) {
+	file, err := io.ReadAll(io.LimitReader(body, project.MaxFileBytes+1))
+	if len(file) > project.MaxFileBytes {
+		return nil, tooLarge(smallBody)
+	}
+	return file, err
+}
+
+func bodyProblem(r *http.Request, err error) error {
 	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		return tooLarge()
+		return tooLarge(limitOf(r))
 	}
 	if errors.Is(err, os.ErrDeadlineExceeded) {
-		return problem(http.StatusRequestTimeout, "the request took more than %v to arrive", requestTimeout)
+		return problem(http.StatusRequestTimeout, "the request kept the node waiting for more than %v", requestTimeout)
 	}
-	return problem(http.StatusBadRequest, "cannot read the project file: %v", err)
+	if p := problemOf(err); p.Status != http.StatusInternalServerError {
+		return p
+	}
+	if onDisk, ok := errors.AsType[*os.PathError](err); ok {
+		return problem(http.StatusInsufficientStorage, "the node cannot store the files: %v", onDisk.Err)
+	}
+	return problem(http.StatusBadRequest, "cannot read the request: %v", err)
 }

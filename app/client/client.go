@@ -45,11 +45,6 @@ func (c *Client) Projects(ctx context.Context) ([]project.Status, error) {
 	return call[[]project.Status](ctx, c, http.MethodGet, "/projects", nil)
 }
 
-// Publish starts the project that a project file describes, with sets as in --set.
-func (c *Client) Publish(ctx context.Context, file []byte, sets ...string) (Outcome, error) {
-	return call[Outcome](ctx, c, http.MethodPost, "/projects?"+url.Values{"set": sets}.Encode(), file)
-}
-
 // Status returns a project's progress.
 func (c *Client) Status(ctx context.Context, ref string) (project.Status, error) {
 	return call[project.Status](ctx, c, http.MethodGet, projectPath(ref), nil)
@@ -80,9 +75,16 @@ func call[T any](ctx context.Context, c *Client, method, path string, body []byt
 }
 
 func (c *Client) send(ctx context.Context, method, path string, body []byte) (*http.Response, error) {
-	request, err := http.NewRequestWithContext(ctx, method, c.URL+"/api/v1"+path, bytes.NewReader(body))
+	return c.stream(ctx, method, path, "", bytes.NewReader(body))
+}
+
+func (c *Client) stream(ctx context.Context, method, path, contentType string, body io.Reader) (*http.Response, error) {
+	request, err := http.NewRequestWithContext(ctx, method, c.URL+"/api/v1"+path, body)
 	if err != nil {
 		return nil, err
+	}
+	if contentType != "" {
+		request.Header.Set("Content-Type", contentType)
 	}
 	request.Header.Set("Authorization", "Bearer "+c.Token)
 	response, err := direct.RoundTrip(request)

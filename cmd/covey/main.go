@@ -63,6 +63,7 @@ func execute() error {
 		newCommand(),
 		tryCommand(),
 		publishCommand(),
+		addCommand(),
 		projectsCommand(),
 		statusCommand(),
 		resultsCommand(),

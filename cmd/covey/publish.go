@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -16,29 +17,77 @@ func publishCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "publish FILE",
 		Short: "Start a project, and print its ID",
-		Long: `Start the project that a project file describes, and print its ID.
+		Long: `Start the project that a project file describes, and print its ID. FILE may be a folder with a covey.toml.
 Once a second node holds the project, this one may be switched off.`,
 		Example: `  covey publish survey.toml
   covey publish survey.toml --set density=2e7 --set 'name=Denser stars'
+  covey publish survey.toml --set velocity.to=2e9 --reuse survey
   covey results "$(covey publish survey.toml)" --wait -o survey.csv`,
 	}
+	var s client.Submission
 	sets := setFlag(cmd)
+	cmd.Flags().StringVar(&s.Reuse, "reuse", "", "keep the results of `PROJECT` where the kernel and the inputs are the same")
+	cmd.Flags().StringVar(&s.OnlyFailed, "only-failed", "", "compute again only the tasks that failed in `PROJECT`")
 	return reports(cmd, func(args []string) (o client.Outcome, err error) {
-		// Read here too, so that a mistake is found with no node running.
-		file, _, err := readProject(args[0], *sets)
+		f, err := openProject(args[0])
 		if err != nil {
 			return o, err
+		}
+		// This finds a mistake with no node running, and before any file is sent.
+		s.File, s.Sets, s.Files = f.text, *sets, f.files
+		m, paths, err := project.Paths(f.text, *sets, project.Env{Kernels: builtin.All(), Files: f.files})
+		if err != nil {
+			return o, f.blame(err)
+		}
+		s.Paths = paths
+		c, err := connect(cmd)
+		if err != nil {
+			return o, err
+		}
+		if o, err = c.Submit(cmd.Context(), s); err != nil {
+			return o, err
+		}
+		for _, warning := range o.Warnings {
+			note("Warning: %s", warning)
+		}
+		note("Published %q: %s in %s.", o.Name, counted(o.Tasks, "task"), counted(o.Blocks, "block"))
+		if s.Reuse != "" || s.OnlyFailed != "" {
+			note("Reused the results of %s.", counted(o.ReusedTasks, "task"))
+		}
+		if m.Program != nil && m.Program.Module == nil {
+			note("A command runs only on nodes that trust this one. Volunteers start theirs with: --trust %s", o.Publisher)
+		}
+		note("%s", delivery(o))
+		return o, nil
+	}, showID)
+}
+
+func addCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "add PROJECT FILE",
+		Short: "Add tasks to a project that this node published",
+		Long: `Add tasks to a project that this node published, and print its ID. FILE holds each task's inputs, as CSV,
+a JSON array or JSON lines; - is standard input. An input with one value in the project may be left out.`,
+		Example: `  covey add survey more.csv
+  echo '{"velocity": 3e8}' | covey add survey -`,
+	}
+	return reports(cmd, func(args []string) (o client.Outcome, err error) {
+		tasks, err := readFile(args[1], project.MaxTasksBody)
+		if err != nil {
+			return o, misuse("cannot read %s: %w", args[1], withoutPath(err))
 		}
 		c, err := connect(cmd)
 		if err != nil {
 			return o, err
 		}
-		if o, err = c.Publish(cmd.Context(), file, *sets...); err == nil {
-			note("Published %q: %s in %s.\n%s", o.Name, counted(o.Tasks, "task"), counted(o.Blocks, "block"), delivery(o))
+		if o, err = c.AddTasks(cmd.Context(), args[0], tasks); err == nil {
+			note("%q now has %s.\n%s", o.Name, counted(o.Tasks, "task"), delivery(o))
 		}
 		return o, err
-	}, func(w io.Writer, o client.Outcome) { row(w, o.ID) })
+	}, showID)
 }
+
+func showID(w io.Writer, o client.Outcome) { row(w, o.ID) }
 
 func delivery(o client.Outcome) string {
 	if o.Delivered {
@@ -51,22 +100,47 @@ func setFlag(cmd *cobra.Command) *[]string {
 	return cmd.Flags().StringArray("set", nil, "change a key of the file, as `KEY=VALUE`; repeatable")
 }
 
-// readProject reads a project file, or standard input for "-".
-func readProject(path string, sets []string) (file []byte, m *project.Manifest, err error) {
+// readFile reads a file, or standard input for "-", up to one byte past a limit.
+func readFile(path string, limit int64) (text []byte, err error) {
 	in := os.Stdin
 	if path != "-" {
-		if in, err = os.Open(path); err == nil {
-			defer in.Close()
+		if in, err = os.Open(path); err != nil {
+			return nil, err
 		}
+		defer in.Close()
 	}
-	if err == nil {
-		file, err = io.ReadAll(io.LimitReader(in, project.MaxFileBytes+1))
+	return io.ReadAll(io.LimitReader(in, limit+1))
+}
+
+// projectFile is a project file's text, and the files around it.
+type projectFile struct {
+	path  string
+	text  []byte
+	files project.Dir
+}
+
+// openProject takes a project file, a folder that has a covey.toml, or "-" for standard input.
+func openProject(path string) (f projectFile, err error) {
+	if info, err := os.Stat(path); err == nil && info.IsDir() && path != "-" {
+		path = filepath.Join(path, "covey.toml")
 	}
+	f.path, f.files = path, project.Dir(filepath.Dir(path))
+	if f.text, err = readFile(path, project.MaxFileBytes); err != nil {
+		err = misuse("cannot read project file %s: %w", path, withoutPath(err))
+	}
+	return f, err
+}
+
+func (f projectFile) blame(err error) error { return usageError{fmt.Errorf("%s: %w", f.path, err)} }
+
+// readProject parses what openProject takes.
+func readProject(path string, sets []string) (file []byte, m *project.Manifest, err error) {
+	f, err := openProject(path)
 	if err != nil {
-		return nil, nil, misuse("cannot read project file %s: %w", path, withoutPath(err))
+		return nil, nil, err
 	}
-	if m, err = project.Parse(file, sets, project.Env{Kernels: builtin.All()}); err != nil {
-		return nil, nil, usageError{fmt.Errorf("%s: %w", path, err)}
+	if m, err = project.Parse(f.text, sets, project.Env{Kernels: builtin.All()}); err != nil {
+		return nil, nil, f.blame(err)
 	}
-	return file, m, nil
+	return f.text, m, nil
 }
