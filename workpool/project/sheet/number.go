@@ -124,6 +124,29 @@ func readNumber(cell []byte, mark byte) number {
 	return number{f, text}
 }
 
+// short reads the usual number, of at most 15 digits and no exponent, as digits over a power of ten.
+func short(cell []byte, mark byte) (digits, scale float64, ok bool) {
+	sign := 1.0
+	if len(cell) > 0 && cell[0] == '-' {
+		sign, cell = -1, cell[1:]
+	}
+	if len(cell) == 0 || len(cell) > 15 {
+		return 0, 0, false
+	}
+	var n int64
+	places := 0
+	for i, c := range cell {
+		if c-'0' <= 9 {
+			n = n*10 + int64(c-'0')
+		} else if places > 0 || c != mark || i == len(cell)-1 {
+			return 0, 0, false
+		} else {
+			places = len(cell) - 1 - i
+		}
+	}
+	return sign * float64(n), math.Pow10(places), true
+}
+
 // float fails for a number that is too large for one.
 func (n number) float() (float64, bool) {
 	v, err := strconv.ParseFloat(string(n.text), 64)

@@ -65,15 +65,18 @@ func (c *column) read(to *kernels.Column, cell []byte, mark byte, row int) (faul
 	ok := false
 	switch c.Type {
 	case kernels.Float:
-		n := readNumber(cell, mark)
 		var v float64
-		if n.form != noNumber && (n.form != endless || !c.Required) {
+		if digits, scale, isShort := short(cell, mark); isShort {
+			v, ok = digits/scale, true // both are exact, so this rounds once
+		} else if n := readNumber(cell, mark); n.form != noNumber && (n.form != endless || !c.Required) {
 			v, ok = n.float()
 		}
 		to.Floats, fault = append(to.Floats, v), "is not a finite number"
 	case kernels.Int:
 		var v int64
-		if n := readNumber(cell, mark); n.form != noNumber {
+		if digits, scale, isShort := short(cell, mark); isShort && scale == 1 {
+			v, ok = int64(digits), true
+		} else if n := readNumber(cell, mark); n.form != noNumber {
 			v, ok = n.int()
 		}
 		to.Ints, fault = append(to.Ints, v), "is not a whole number of 64 bits"

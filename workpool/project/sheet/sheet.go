@@ -3,6 +3,7 @@
 package sheet
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"errors"
@@ -119,7 +120,7 @@ func (s *Sheet) withText(read func(io.Reader) error) error {
 		return err
 	}
 	defer file.Close()
-	return read(transform.NewReader(file, unicode.BOMOverride(s.encoding.NewDecoder())))
+	return read(transform.NewReader(bufio.NewReaderSize(file, 128<<10), unicode.BOMOverride(s.encoding.NewDecoder())))
 }
 
 // eachRow passes on the header, and then each row that is not empty, with a cell for every column.

@@ -5,8 +5,10 @@ import (
 	"encoding/csv"
 	"fmt"
 	"io"
+	"math"
 	"math/rand/v2"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -243,6 +245,22 @@ func TestReadsWhatEncodingCSVWrites(t *testing.T) {
 	got, err := read(file.String(), Options{})
 	if err != nil || !slices.Equal(got.Columns[0].Texts, want[0]) || !slices.Equal(got.Columns[1].Texts, want[1]) {
 		t.Errorf("the cells differ, or %v", err)
+	}
+}
+
+func TestFloatsHaveTheBitsOfTheirLiterals(t *testing.T) {
+	random, cells := rand.New(rand.NewPCG(3, 4)), []string{"x", "-0.0"}
+	for range 50_000 {
+		cells = append(cells, strconv.FormatFloat(random.NormFloat64()*math.Pow10(random.IntN(12)), 'f', random.IntN(16), 64))
+	}
+	got, err := read(strings.Join(cells, "\n"), Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for row, v := range got.Columns[0].Floats {
+		if want, _ := strconv.ParseFloat(cells[row+1], 64); math.Float64bits(v) != math.Float64bits(want) {
+			t.Fatalf("%s became %v", cells[row+1], v)
+		}
 	}
 }
 
