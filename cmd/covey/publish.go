@@ -3,13 +3,10 @@ package main
 import (
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"github.com/covey-mesh/covey/app/client"
-	"github.com/covey-mesh/covey/kernels/builtin"
 	"github.com/covey-mesh/covey/workpool/project"
 )
 
@@ -33,13 +30,11 @@ Once a second node holds the project, this one may be switched off.`,
 		if err != nil {
 			return o, err
 		}
-		// This finds a mistake with no node running, and before any file is sent.
-		s.File, s.Sets, s.Files = f.text, *sets, f.files
-		m, paths, err := project.Paths(f.text, *sets, project.Env{Kernels: builtin.All(), Files: f.files})
+		m, paths, err := f.rehearse(cmd.Context(), *sets)
 		if err != nil {
-			return o, f.blame(err)
+			return o, err
 		}
-		s.Paths = paths
+		s.File, s.Sets, s.Files, s.Paths = f.text, *sets, f.files, paths
 		c, err := connect(cmd)
 		if err != nil {
 			return o, err
@@ -98,49 +93,4 @@ func delivery(o client.Outcome) string {
 
 func setFlag(cmd *cobra.Command) *[]string {
 	return cmd.Flags().StringArray("set", nil, "change a key of the file, as `KEY=VALUE`; repeatable")
-}
-
-// readFile reads a file, or standard input for "-", up to one byte past a limit.
-func readFile(path string, limit int64) (text []byte, err error) {
-	in := os.Stdin
-	if path != "-" {
-		if in, err = os.Open(path); err != nil {
-			return nil, err
-		}
-		defer in.Close()
-	}
-	return io.ReadAll(io.LimitReader(in, limit+1))
-}
-
-// projectFile is a project file's text, and the files around it.
-type projectFile struct {
-	path  string
-	text  []byte
-	files project.Dir
-}
-
-// openProject takes a project file, a folder that has a covey.toml, or "-" for standard input.
-func openProject(path string) (f projectFile, err error) {
-	if info, err := os.Stat(path); err == nil && info.IsDir() && path != "-" {
-		path = filepath.Join(path, "covey.toml")
-	}
-	f.path, f.files = path, project.Dir(filepath.Dir(path))
-	if f.text, err = readFile(path, project.MaxFileBytes); err != nil {
-		err = misuse("cannot read project file %s: %w", path, withoutPath(err))
-	}
-	return f, err
-}
-
-func (f projectFile) blame(err error) error { return usageError{fmt.Errorf("%s: %w", f.path, err)} }
-
-// readProject parses what openProject takes.
-func readProject(path string, sets []string) (file []byte, m *project.Manifest, err error) {
-	f, err := openProject(path)
-	if err != nil {
-		return nil, nil, err
-	}
-	if m, err = project.Parse(f.text, sets, project.Env{Kernels: builtin.All()}); err != nil {
-		return nil, nil, f.blame(err)
-	}
-	return f.text, m, nil
 }
