@@ -75,10 +75,10 @@ func call[T any](ctx context.Context, c *Client, method, path string, body []byt
 }
 
 func (c *Client) send(ctx context.Context, method, path string, body []byte) (*http.Response, error) {
-	return c.stream(ctx, method, path, "", bytes.NewReader(body))
+	return c.sendAs(ctx, method, path, "", bytes.NewReader(body))
 }
 
-func (c *Client) stream(ctx context.Context, method, path, contentType string, body io.Reader) (*http.Response, error) {
+func (c *Client) sendAs(ctx context.Context, method, path, contentType string, body io.Reader) (*http.Response, error) {
 	request, err := http.NewRequestWithContext(ctx, method, c.URL+"/api/v1"+path, body)
 	if err != nil {
 		return nil, err

@@ -51,7 +51,7 @@ func (c *Client) Submit(ctx context.Context, s Submission) (o Outcome, err error
 		out.CloseWithError(err)
 	}()
 	query := url.Values{"set": s.Sets, "reuse": {s.Reuse}, "only_failed": {s.OnlyFailed}}
-	response, err := c.stream(ctx, http.MethodPost, "/projects?"+query.Encode(), form.FormDataContentType(), body)
+	response, err := c.sendAs(ctx, http.MethodPost, "/projects?"+query.Encode(), form.FormDataContentType(), body)
 	body.Close()
 	// A file that cannot be read is no fault of the node.
 	if failed := <-written; err != nil && failed != nil && failed != io.ErrClosedPipe {
