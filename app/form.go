@@ -26,7 +26,7 @@ type form struct {
 
 func (f *form) receive(r *http.Request) (err error) {
 	// The form's own buffer is too small for gigabytes.
-	body := bufio.NewReaderSize(r.Body, 256<<10)
+	body := bufio.NewReaderSize(&roomReader{body: r.Body, room: f.node.Room}, 256<<10)
 	r.Body = io.NopCloser(body)
 	parts, err := r.MultipartReader()
 	if err != nil {
@@ -65,6 +65,23 @@ func (f *form) receive(r *http.Request) (err error) {
 			return err
 		}
 	}
+}
+
+// roomReader ends an upload before it fills the disk, which would end the node.
+type roomReader struct {
+	body     io.Reader
+	room     func() int64
+	received int64
+}
+
+func (r *roomReader) Read(p []byte) (int, error) {
+	// What has come is yet to be copied into blobs.
+	if r.received > project.MaxFileBytes && r.received > r.room() {
+		return 0, problem(http.StatusInsufficientStorage, "the node's disk is too full: publishing takes twice the size of the files, and over %d MiB of them have come", r.received>>20)
+	}
+	n, err := r.body.Read(p)
+	r.received += int64(n)
+	return n, err
 }
 
 // finish reads a body to its end. Only then does the server notice if the caller gives up.

@@ -72,6 +72,15 @@ func TestAMistakeIsFoundBeforeTheFilesAreSent(t *testing.T) {
 	}
 }
 
+func TestAnUploadStopsShortOfAFullDisk(t *testing.T) {
+	const free = 100 << 20
+	r := &roomReader{body: endless{}}
+	r.room = func() int64 { return free - r.received }
+	n, err := io.Copy(io.Discard, r)
+	equal(t, problemOf(err).Status, http.StatusInsufficientStorage)
+	equal(t, n>>20, free/2>>20)
+}
+
 func TestSubmitAndAdd(t *testing.T) {
 	s, dir := serve(t, 1), t.TempDir()
 	check(t, os.WriteFile(filepath.Join(dir, "ré (1).csv"), []byte("id;a\nx;1,5\ny;2\n"), 0o600))
@@ -90,7 +99,7 @@ func TestSubmitAndAdd(t *testing.T) {
 	add := func(body string) *http.Response {
 		return s.request("POST", "/api/v1/projects/rows/tasks", strings.NewReader(body), "Expect", "100-continue")
 	}
-	s.problem(add(`{"a": 1}`+strings.Repeat(" ", 2*project.MaxFileBytes)), http.StatusUnprocessableEntity, `"id" is missing`)
+	s.problem(add(`{"a": 1}`+strings.Repeat(" ", 2*project.MaxFileBytes)), http.StatusBadRequest, `"id" is missing`)
 	s.problem(add(strings.Repeat(" ", project.MaxTasksBody+1)), http.StatusRequestEntityTooLarge, "32 MiB")
 
 	check(t, os.Remove(filepath.Join(dir, "ré (1).csv")))

@@ -4,6 +4,9 @@ import "github.com/covey-mesh/covey/ledger/record"
 
 const diskFull = "its disk is nearly full"
 
+// Room returns how many more bytes the data folder should take.
+func (n *Node) Room() int64 { return n.ledger.Room() }
+
 // checkRoom pauses work while the disk is nearly full. The node goes on
 // answering, so that its owner can read results and remove projects.
 func (n *Node) checkRoom() {

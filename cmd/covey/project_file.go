@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/adrg/xdg"
+
 	"github.com/covey-mesh/covey/kernels"
 	"github.com/covey-mesh/covey/kernels/builtin"
 	"github.com/covey-mesh/covey/kernels/runner"
@@ -49,6 +51,9 @@ func openProject(path string) (f projectFile, err error) {
 
 func (f projectFile) blame(err error) error { return usageError{fmt.Errorf("%s: %w", f.path, err)} }
 
+// cacheDir keeps the modules that are compiled with no node.
+func cacheDir() string { return filepath.Join(xdg.CacheHome, "covey") }
+
 // rehearse finds mistakes with no node running, and before any file is sent.
 func (f projectFile) rehearse(ctx context.Context, sets []string) (*project.Manifest, []project.Entry, error) {
 	var module blob.Folder
@@ -67,7 +72,7 @@ func (f projectFile) rehearse(ctx context.Context, sets []string) (*project.Mani
 			if err != nil {
 				return nil, err
 			}
-			runners := runner.Pool{Command: command}
+			runners := runner.Pool{Command: command, Folder: cacheDir()}
 			defer runners.Close()
 			return runners.Describe(ctx, module.Path(b.ID))
 		},
@@ -76,16 +81,4 @@ func (f projectFile) rehearse(ctx context.Context, sets []string) (*project.Mani
 		err = f.blame(err)
 	}
 	return m, paths, err
-}
-
-// readProject parses what openProject takes.
-func readProject(path string, sets []string) (file []byte, m *project.Manifest, err error) {
-	f, err := openProject(path)
-	if err != nil {
-		return nil, nil, err
-	}
-	if m, err = project.Parse(f.text, sets, project.Env{Kernels: builtin.All()}); err != nil {
-		return nil, nil, f.blame(err)
-	}
-	return f.text, m, nil
 }

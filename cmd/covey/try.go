@@ -4,13 +4,11 @@ import (
 	"context"
 	"errors"
 	"os"
-	"path/filepath"
 	"runtime"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/adrg/xdg"
 	"github.com/spf13/cobra"
 
 	"github.com/covey-mesh/covey/node"
@@ -88,7 +86,7 @@ func (t *try) run(ctx context.Context, path string, sets []string) error {
 	ctx, stop := interruptible(ctx)
 	defer stop()
 	config := node.TryConfig{
-		Runner: runner, Cache: filepath.Join(xdg.CacheHome, "covey"), Cores: t.cores,
+		Runner: runner, Cache: cacheDir(), Cores: t.cores,
 		Progress: t.progress, Warn: func(message string) { note("Warning: %s", message) },
 	}
 	local, err := node.NewTry(ctx, config, node.Submission{File: f.text, Sets: sets, Files: f.files})
