@@ -8,6 +8,9 @@ import (
 // MaxBlockOutput bounds the packed outputs of one block of a program.
 const MaxBlockOutput = 128 << 20
 
+// MaxModule is the most bytes in a WebAssembly module's file.
+const MaxModule = 64 << 20
+
 // Program says how to run a scientist's own kernel: a WebAssembly module, or a
 // command. Manifests store it, so the keys are fixed.
 type Program struct {

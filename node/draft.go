@@ -52,8 +52,12 @@ func newDraft(ctx context.Context, s Submission, folder blob.Folder, runners *ru
 	d = &draft{folder: folder}
 	d.manifest, err = project.Parse(s.File, s.Sets, project.Env{
 		Kernels: Kernels(), Files: s.Files, Put: folder.Put,
-		Describe: func(module record.Blob) (*kernels.Declaration, error) {
-			return runners.Describe(ctx, folder.Path(module.ID))
+		Describe: func(module record.Blob, shipped []project.File) (*kernels.Declaration, error) {
+			var files []runner.File
+			for _, f := range shipped {
+				files = append(files, runner.File{Name: f.Name, Path: folder.Path(f.Blob.ID)})
+			}
+			return runners.Describe(ctx, folder.Path(module.ID), files...)
 		},
 		Warn: func(message string) { d.warnings = append(d.warnings, message) },
 	})

@@ -67,7 +67,7 @@ func (f projectFile) rehearse(ctx context.Context, sets []string) (*project.Mani
 			}
 			return module.Put(r)
 		},
-		Describe: func(b record.Blob) (*kernels.Declaration, error) {
+		Describe: func(b record.Blob, _ []project.File) (*kernels.Declaration, error) {
 			command, err := runnerCommand()
 			if err != nil {
 				return nil, err

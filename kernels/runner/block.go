@@ -59,8 +59,8 @@ func (p *Pool) RunBlock(ctx context.Context, b Block) (Result, error) {
 }
 
 // Describe returns what a module declares, or why it cannot be run.
-func (p *Pool) Describe(ctx context.Context, module string) (*kernels.Declaration, error) {
-	s := p.newSession(ctx, Block{Program: &kernels.Program{Limits: kernels.DefaultLimits}, Module: module})
+func (p *Pool) Describe(ctx context.Context, module string, files ...File) (*kernels.Declaration, error) {
+	s := p.newSession(ctx, Block{Program: &kernels.Program{Limits: kernels.DefaultLimits}, Module: module, Files: files})
 	defer s.close()
 	a, err := s.ask(&request{Describe: true}, describeTime)
 	switch {

@@ -86,14 +86,18 @@ func (s *server) runModule(start kernels.Start) error {
 	if err != nil {
 		return err
 	}
+	start.Files = s.moduleFiles()
+	return m.Run(start)
+}
+
+func (s *server) moduleFiles() map[string]string {
 	if s.files == nil {
 		s.files = make(map[string]string, len(s.setup.Files))
 		for _, f := range s.setup.Files {
 			s.files[f.Name] = f.Path
 		}
 	}
-	start.Files = s.files
-	return m.Run(start)
+	return s.files
 }
 
 func (s *server) describe(a *response) error {
@@ -102,7 +106,7 @@ func (s *server) describe(a *response) error {
 	if err != nil {
 		return err
 	}
-	if a.Declaration, err = m.Declaration(); err == nil {
+	if a.Declaration, err = m.Declaration(s.moduleFiles()); err == nil {
 		a.TakesAny = a.Declaration.Params == nil
 	}
 	return err

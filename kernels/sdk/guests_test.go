@@ -218,7 +218,7 @@ func (g guest) declares(t *testing.T, steps bool) {
 	if steps {
 		want.Limits.Checkpoint = 30 * time.Second
 	}
-	if got, err := g.module.Declaration(); err != nil || !reflect.DeepEqual(got, want) {
+	if got, err := g.module.Declaration(nil); err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("declares %+v, %v", got, err)
 	}
 }
@@ -259,7 +259,7 @@ func (g guest) resumes(t *testing.T) {
 
 func TestGoModuleWithoutStepsTakesNoCheckpoints(t *testing.T) {
 	g := build(t, "empty.wasm", wasip1, "go", "./testdata/empty")
-	if d, err := g.module.Declaration(); err != nil || d.Limits != kernels.DefaultLimits {
+	if d, err := g.module.Declaration(nil); err != nil || d.Limits != kernels.DefaultLimits {
 		t.Errorf("declares %+v, %v", d, err)
 	}
 	if got, _ := g.run(t, nil, `{"a":1,"b":2}`); got[0] != `{"sum":3.0}` {

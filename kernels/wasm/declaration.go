@@ -14,6 +14,7 @@ import (
 )
 
 const (
+	describeVariable  = "COVEY_DESCRIBE"
 	maxDeclaration    = 1 << 20
 	defaultCheckpoint = 30 * time.Second
 )
@@ -32,12 +33,16 @@ func (f *firstLine) Write(p []byte) (int, error) {
 }
 
 // Declaration starts the module to ask what it declares. One that does not
-// answer takes any parameters, and has the default limits.
-func (m *Module) Declaration() (*kernels.Declaration, error) {
+// answer takes any parameters, and has the default limits. The files are as in
+// kernels.Start, for a main function that reads them before it calls an SDK.
+func (m *Module) Declaration(files map[string]string) (*kernels.Declaration, error) {
+	if !m.mayDeclare {
+		files = nil // a plain program could spend long on them, for nothing
+	}
 	var line firstLine
 	// Its static data may need the memory that it is about to declare.
 	memory := m.initial + uint64(max(m.limits.Memory, kernels.DefaultLimits.Memory))
-	err := m.run(kernels.Start{Stdin: strings.NewReader(""), Stdout: &line, Stderr: io.Discard}, memory, "COVEY_DESCRIBE=1")
+	err := m.run(kernels.Start{Stdin: strings.NewReader(""), Stdout: &line, Stderr: io.Discard, Files: files}, memory, describeVariable+"=1")
 	if _, crashed := err.(kernels.Crash); err != nil && err != errEnough && !crashed {
 		return nil, err
 	}

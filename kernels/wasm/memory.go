@@ -38,7 +38,7 @@ type memory struct {
 }
 
 func outOfMemory(limit uint64) error {
-	return kernels.Crash("the kernel ran out of memory: limits.memory is " + humanize.IBytes(limit))
+	return kernels.Crash("the task used more than " + humanize.IBytes(limit) + " of memory: raise limits.memory")
 }
 
 func deviceMemory(size uint64, err error) error {

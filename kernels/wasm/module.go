@@ -6,6 +6,7 @@
 package wasm
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -21,9 +22,6 @@ import (
 	"github.com/covey-mesh/covey/kernels/wasm/internal/rewrite"
 )
 
-// MaxModule is the most bytes in a module's file.
-const MaxModule = 64 << 20
-
 // Module is a compiled kernel.
 type Module struct {
 	runtime wazero.Runtime
@@ -37,6 +35,8 @@ type Module struct {
 	globals []string
 	// resumable is set if the module runs in steps, and all of its state can be saved.
 	resumable bool
+	// mayDeclare is set if the file mentions describeVariable.
+	mayDeclare bool
 	// spare is the last instance's memory, zeroed.
 	spare atomic.Pointer[mapping]
 }
@@ -55,11 +55,11 @@ func Open(path, cacheDir string, limits kernels.Limits) (*Module, error) {
 		return nil, err
 	}
 	defer file.Close()
-	binary, err := io.ReadAll(io.LimitReader(file, MaxModule+1))
+	binary, err := io.ReadAll(io.LimitReader(file, kernels.MaxModule+1))
 	if err != nil {
 		return nil, err
 	}
-	m := &Module{limits: limits, hash: sha256.Sum256(binary)}
+	m := &Module{limits: limits, hash: sha256.Sum256(binary), mayDeclare: bytes.Contains(binary, []byte(describeVariable))}
 	if err := m.load(binary, cacheDir); err != nil {
 		m.Close()
 		return nil, fmt.Errorf("the kernel is not a WASI module that Covey can run: %w", err)
@@ -68,8 +68,8 @@ func Open(path, cacheDir string, limits kernels.Limits) (*Module, error) {
 }
 
 func (m *Module) load(binary []byte, cacheDir string) error {
-	if len(binary) > MaxModule {
-		return fmt.Errorf("it is larger than %d MiB: ship its data as files", MaxModule>>20)
+	if len(binary) > kernels.MaxModule {
+		return fmt.Errorf("it is larger than %d MiB: ship its data as files", kernels.MaxModule>>20)
 	}
 	prepared, err := rewrite.Prepare(binary)
 	if err != nil {

@@ -18,7 +18,7 @@ import (
 func TestOpenSaysWhatIsWrongWithAFile(t *testing.T) {
 	const header, main = "\x00asm\x01\x00\x00\x00", `(func (export "_start"))`
 	huge := write(t, header)
-	check(t, os.Truncate(huge, MaxModule+1))
+	check(t, os.Truncate(huge, kernels.MaxModule+1))
 	for _, c := range [][2]string{
 		{write(t, "\x7fELF\x02\x01\x01\x00"), "not WebAssembly"},
 		{write(t, ""), "not WebAssembly"},
@@ -163,6 +163,13 @@ func printing(t *testing.T, line string) *Module {
 		(loop (drop (call $write (i32.const 1) (i32.const 0) (i32.const 1) (i32.const 8))) (br 0)))`), testLimits)
 }
 
+func TestAKernelMayReadItsFilesBeforeItDeclares(t *testing.T) {
+	d, err := open(t, build(t, "probe.c"), testLimits).Declaration(map[string]string{"declaration": write(t, `{"covey":{"retries":7}}`)})
+	if err != nil || d.Limits.Retries != 7 {
+		t.Error(d, err)
+	}
+}
+
 func TestDeclarations(t *testing.T) {
 	stepping := kernels.DefaultLimits
 	stepping.Checkpoint = 30 * time.Second
@@ -184,7 +191,7 @@ func TestDeclarations(t *testing.T) {
 			Limits: kernels.Limits{Time: 1500 * time.Millisecond, Memory: 2e9, Output: 100, Checkpoint: time.Second / 2},
 		},
 	} {
-		if got, err := m.Declaration(); err != nil || !reflect.DeepEqual(*got, want) {
+		if got, err := m.Declaration(nil); err != nil || !reflect.DeepEqual(*got, want) {
 			t.Errorf("got %+v and %v, want %+v", got, err, want)
 		}
 	}
@@ -196,7 +203,7 @@ func TestDeclarations(t *testing.T) {
 		`"params":[{"name":"a","type":"int","default":1.5}]`:             "default",
 		`"params":[{"name":"a","type":"int"},{"name":"a","type":"int"}]`: "repeated",
 	} {
-		if _, err := printing(t, `{"covey":{`+said+"}}\n").Declaration(); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := printing(t, `{"covey":{`+said+"}}\n").Declaration(nil); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s gave %v", said, err)
 		}
 	}

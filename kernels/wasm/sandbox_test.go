@@ -50,7 +50,7 @@ func TestGuestsReadTheirOwnFilesAndNoOthers(t *testing.T) {
 				t.Errorf("the file now holds %q", data)
 			}
 			_, err := output(m, starting("hog all\n", nil))
-			if want := kernels.Crash("the kernel ran out of memory: limits.memory is 64 MiB"); err != want {
+			if want := kernels.Crash(overLimit); err != want {
 				t.Errorf("a hog ended with %v", err)
 			}
 			check(t, os.Remove(own))
@@ -156,7 +156,10 @@ func TestACrashKeepsFinishedLinesAndLeavesATrace(t *testing.T) {
 	}
 }
 
-const stackOrBounds = "the kernel crashed: stack overflow or out of bounds memory access"
+const (
+	stackOrBounds = "the kernel crashed: stack overflow or out of bounds memory access"
+	overLimit     = "the task used more than 64 MiB of memory: raise limits.memory"
+)
 
 // failures are the insides of modules, and how each must end on every device.
 var failures = map[string]kernels.Crash{
@@ -167,8 +170,8 @@ var failures = map[string]kernels.Crash{
 	`(table 1 funcref) (func (export "_start") (call_indirect (i32.const 0)))`:                       "the kernel crashed: invalid table access",
 	`(memory 1) (func (export "_start") (drop (i32.load (i32.const 65533))))`:                        stackOrBounds,
 	`(func $f unreachable) (start $f) (func (export "_start"))`:                                      "the kernel crashed: unreachable",
-	`(memory 2000) (func (export "_start"))`:                                                         "the kernel ran out of memory: limits.memory is 64 MiB",
-	`(memory 1) (func $f (drop (memory.grow (i32.const 1024)))) (start $f) (func (export "_start"))`: "the kernel ran out of memory: limits.memory is 64 MiB",
+	`(memory 2000) (func (export "_start"))`:                                                         overLimit,
+	`(memory 1) (func $f (drop (memory.grow (i32.const 1024)))) (start $f) (func (export "_start"))`: overLimit,
 	`(table 1 funcref) (func (export "_start")
 		(if (i32.eq (table.grow 0 (ref.null func) (i32.const 1000000)) (i32.const -1)) (then unreachable)))`: "the kernel crashed: unreachable",
 	`(import "wasi_snapshot_preview1" "proc_exit" (func $exit (param i32)))

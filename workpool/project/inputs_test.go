@@ -189,7 +189,7 @@ func TestProgramParameters(t *testing.T) {
 	d.refuses(python, "a number such as", "x=.5")
 
 	const module = "kernel = 'bin/orbit.wasm'\n"
-	d.Describe = func(b record.Blob) (*kernels.Declaration, error) {
+	d.Describe = func(b record.Blob, _ []File) (*kernels.Declaration, error) {
 		d.equal(string(d.blobs[b.ID]), "module")
 		return &kernels.Declaration{Params: star.Params, Limits: kernels.Limits{Time: time.Minute, Memory: 1 << 24, Output: 1000, Retries: 3}}, nil
 	}
@@ -198,7 +198,9 @@ func TestProgramParameters(t *testing.T) {
 	d.refuses(module, `orbit.wasm needs the parameter "density"`)
 	d.refuses(module+"params.densty = 1", `did you mean "density"`)
 	d.refuses(module+"folder = 'bin'", `"file", which is not a parameter`)
-	d.Describe = func(record.Blob) (*kernels.Declaration, error) { return nil, errors.New("it is not WebAssembly") }
+	d.Describe = func(record.Blob, []File) (*kernels.Declaration, error) {
+		return nil, errors.New("it is not WebAssembly")
+	}
 	d.refuses(module, `line 1: "kernel" names "bin/orbit.wasm", but it is not WebAssembly`)
 }
 

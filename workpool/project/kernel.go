@@ -177,14 +177,22 @@ func (p *parser) readModule(v *value) error {
 	if err != nil {
 		return err
 	}
-	if file.Size > maxModuleBytes {
-		return v.errorf("names %s, which is over the limit of %d MiB for a module", quote(file.Path), maxModuleBytes>>20)
+	if file.Size > kernels.MaxModule {
+		return v.errorf("names %s, which is over the limit of %d MiB for a module", quote(file.Path), kernels.MaxModule>>20)
 	}
 	module, err := p.store(v, file, p.used != nil && p.Describe == nil)
 	if p.m.Program.Module = &module; err != nil || p.Describe == nil {
 		return err
 	}
-	declared, err := p.Describe(module)
+	var files []File
+	if listed := p.root.child("files"); listed != nil && p.used == nil {
+		// The module may read them first. In their own turn, they are found to be shipped.
+		if err := p.shipFiles(listed); err != nil {
+			return err
+		}
+		files = p.m.Program.Files
+	}
+	declared, err := p.Describe(module, files)
 	if err == nil && declared != nil {
 		err = p.declare(declared)
 	}

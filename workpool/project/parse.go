@@ -28,8 +28,9 @@ type Env struct {
 	Files Files
 	// Put stores a blob.
 	Put func(io.Reader) (record.Blob, error)
-	// Describe asks a module that was Put what it declares. It may return nil for nothing.
-	Describe func(module record.Blob) (*kernels.Declaration, error)
+	// Describe asks a module that was Put what it declares. It may return nil for
+	// nothing. Paths gives it no files.
+	Describe func(module record.Blob, files []File) (*kernels.Declaration, error)
 	// Warn, if set, is told of choices that the user may not expect.
 	Warn func(message string)
 }

@@ -43,7 +43,6 @@ type Known struct {
 
 const (
 	maxSharedFiles  = 10_000
-	maxModuleBytes  = 256 << 20
 	maxArguments    = 256
 	maxArgumentSize = 64 << 10
 	maxDigits       = 17
@@ -55,8 +54,8 @@ func (p *Program) check(m *Manifest) error {
 		return nil
 	case (p.Module == nil) == (len(p.Run.Command) == 0):
 		return errors.New("its program is not either a module or a command")
-	case p.Module != nil && (!p.Module.Sound() || p.Module.Size > maxModuleBytes):
-		return fmt.Errorf("its module is over %d MiB", maxModuleBytes>>20)
+	case p.Module != nil && (!p.Module.Sound() || p.Module.Size > kernels.MaxModule):
+		return fmt.Errorf("its module is over %d MiB", kernels.MaxModule>>20)
 	case p.Run.Digits < 0 || p.Run.Digits > maxDigits:
 		return fmt.Errorf("its digits are not from 1 to %d", maxDigits)
 	case len(p.Files) > maxSharedFiles:

@@ -20,6 +20,7 @@ static double stencil(int rounds) {
 
 int main(void) {
     char verb[16], name[4096], text[100] = "";
+    if (getenv("COVEY_DESCRIBE") && freopen("declaration", "r", stdin)) return puts(fgets(text, sizeof text, stdin)) < 0;
     while (scanf("%15s %4095s", verb, name) == 2) {
         if (!strcmp(verb, "list")) {
             DIR *folder = opendir(name);
