@@ -113,6 +113,10 @@ func TestPinnedHashesHoldOnARM(t *testing.T) {
 					t.Errorf("no %q in:\n%s", want, out)
 				}
 			}
+			const reduced = "TestReducedBitsArePinned"
+			if out := gotest.Emulated(t, root, arch, "-v", "-run", reduced, "./workpool/project/reduce"); !strings.Contains(out, "--- PASS: "+reduced) {
+				t.Errorf("no %s in:\n%s", reduced, out)
+			}
 			out = gotest.Emulated(t, root, arch, "-v", "-run", "TestPinnedRounds", "./workpool/project/search")
 			if !strings.Contains(out, "--- PASS: TestPinnedRounds") {
 				t.Errorf("searches were not checked:\n%s", out)

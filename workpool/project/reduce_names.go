@@ -51,22 +51,15 @@ func (r *Reduce) uses() (uses []reduceUse) {
 }
 
 // CheckReduce holds the names under [reduce] against the outputs of a program's
-// trial. With none, as when every task failed, it can find no fault. An output
-// that is only in the program's Order has been null so far, and may be anything.
+// trial. With none, as when every task failed, it can find no fault.
 // Every error is a *FileError.
 func (m *Manifest) CheckReduce(outputs []kernels.Field) error {
-	if m.Reduce == nil || m.Program == nil || len(outputs) == 0 {
+	if m.Reduce == nil || len(outputs) == 0 {
 		return nil
-	}
-	outputs = slices.Clone(outputs)
-	for _, name := range m.Program.Order {
-		if fieldNamed(outputs, name) == nil {
-			outputs = append(outputs, kernels.Field{Name: name, Type: kernels.JSON})
-		}
 	}
 	for _, u := range m.Reduce.uses() {
 		if err := u.check(m.InputFields(), outputs); err != nil {
-			return &FileError{Key: "reduce", Message: "[reduce] " + err.Error()}
+			return &FileError{Key: "reduce", Message: "going by the tasks of the trial, [reduce] " + err.Error()}
 		}
 	}
 	return nil

@@ -2,7 +2,6 @@ package reduce
 
 import (
 	"cmp"
-	"container/heap"
 	"slices"
 )
 
@@ -25,12 +24,26 @@ type ranking struct {
 func (r *ranking) add(e entry, k, sign int) {
 	if len(r.entries) < k {
 		if r.entries, r.sign = append(r.entries, e), sign; len(r.entries) == k {
-			heap.Init(r)
+			r.entries = r.sorted()
+			slices.Reverse(r.entries)
 		}
 	} else if sign*e.compare(r.entries[0].number) > 0 {
-		r.entries[0] = e
-		heap.Fix(r, 0)
+		r.replaceWorst(e)
 	}
+}
+
+func (r *ranking) replaceWorst(e entry) {
+	at, heap := 0, r.entries
+	for child := 1; child < len(heap); at, child = child, 2*child+1 {
+		if child+1 < len(heap) && r.compare(heap[child+1], heap[child]) > 0 {
+			child++
+		}
+		if r.compare(e, heap[child]) > 0 {
+			break
+		}
+		heap[at] = heap[child]
+	}
+	heap[at] = e
 }
 
 // compare puts the better first.
@@ -42,11 +55,3 @@ func (r *ranking) compare(a, b entry) int {
 }
 
 func (r *ranking) sorted() []entry { return slices.SortedFunc(slices.Values(r.entries), r.compare) }
-
-func (r *ranking) Len() int           { return len(r.entries) }
-func (r *ranking) Less(i, j int) bool { return r.compare(r.entries[i], r.entries[j]) > 0 }
-func (r *ranking) Swap(i, j int)      { r.entries[i], r.entries[j] = r.entries[j], r.entries[i] }
-
-// Package heap calls neither from Init or Fix.
-func (r *ranking) Push(any) {}
-func (r *ranking) Pop() any { return nil }

@@ -71,4 +71,9 @@ func BenchmarkResults(b *testing.B) {
 	shape("line", m, outputs)
 	m, outputs = surveyResults(b)
 	shape("survey", m, outputs)
+	answers := make([]string, benchRows)
+	for i := range answers {
+		answers[i] = fmt.Sprintf(`{"score":%v,"count":%d,"label":"class %d"}`, rand.Float64(), i, i%7)
+	}
+	shape("program", program(b), blocks(b, benchRows, answers...)[0].Outputs)
 }
