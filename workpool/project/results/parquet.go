@@ -3,6 +3,7 @@ package results
 import (
 	"io"
 	"iter"
+	"slices"
 
 	"github.com/parquet-go/parquet-go"
 
@@ -94,49 +95,78 @@ func parquetNode(t kernels.Type) parquet.Node {
 // add takes a table's columns as the file's, from first on.
 func (f *parquetFile) add(first int, t *kernels.Table) {
 	for i := range t.Columns {
-		c, at, defined := &t.Columns[i], first+i, 1
-		if at < f.required {
-			defined = 0
+		c, at := &t.Columns[i], first+i
+		if c.Type == kernels.Array {
+			f.addLists(at, t, c)
+			continue
 		}
-		values := f.values[at]
-		for row := range t.Rows {
-			var v parquet.Value
-			switch {
-			case !t.Has(c, row):
-				values = append(values, v.Level(0, 0, at))
-				continue
-			case c.Floats != nil:
-				v = parquet.DoubleValue(c.Floats[row])
-			case c.Ints != nil:
-				v = parquet.Int64Value(c.Ints[row])
-			case c.Bools != nil:
-				v = parquet.BooleanValue(c.Bools[row])
-			case c.Type == kernels.Text:
-				v = parquet.ByteArrayValue([]byte(c.Texts[row]))
-			case c.Type == kernels.JSON:
-				v = parquet.ByteArrayValue(c.AppendJSON(nil, row))
-			case c.Texts[row] != "": // an empty list is defined, and has no element
-				f.numbers = kernels.AppendNumbers(f.numbers[:0], c.Texts[row])
-				for j, number := range f.numbers {
-					values = append(values, parquet.DoubleValue(number).Level(min(j, 1), 2, at))
-				}
-				continue
+		values := f.grow(at, t.Rows)
+		if fillValues(values, c); at < f.required {
+			continue
+		}
+		null := parquet.NullValue().Level(0, 0, at)
+		for row := range values {
+			if t.Has(c, row) {
+				values[row] = values[row].Level(0, 1, at)
+			} else {
+				values[row] = null
 			}
-			values = append(values, v.Level(0, defined, at))
 		}
-		f.values[at] = values
+	}
+}
+
+// grow returns room for more of a column's values.
+func (f *parquetFile) grow(at, n int) []parquet.Value {
+	have := len(f.values[at])
+	f.values[at] = slices.Grow(f.values[at], n)[:have+n]
+	return f.values[at][have:]
+}
+
+func fillValues(values []parquet.Value, c *kernels.Column) {
+	for row, v := range c.Floats {
+		values[row] = parquet.DoubleValue(v)
+	}
+	for row, v := range c.Ints {
+		values[row] = parquet.Int64Value(v)
+	}
+	for row, v := range c.Bools {
+		values[row] = parquet.BooleanValue(v)
+	}
+	for row, v := range c.Texts {
+		if c.Type == kernels.JSON {
+			values[row] = parquet.ByteArrayValue(c.AppendJSON(nil, row))
+		} else {
+			values[row] = parquet.ByteArrayValue([]byte(v))
+		}
+	}
+}
+
+// addLists uses the levels of definition 0 for null, 1 for an empty list and 2 for an element.
+func (f *parquetFile) addLists(at int, t *kernels.Table, c *kernels.Column) {
+	for row, array := range c.Texts {
+		switch {
+		case !t.Has(c, row):
+			f.grow(at, 1)[0] = parquet.NullValue().Level(0, 0, at)
+		case array == "":
+			f.grow(at, 1)[0] = parquet.NullValue().Level(0, 1, at)
+		default:
+			f.numbers = kernels.AppendNumbers(f.numbers[:0], array)
+			values := f.grow(at, len(f.numbers))
+			for i, v := range f.numbers {
+				values[i] = parquet.DoubleValue(v).Level(min(i, 1), 2, at)
+			}
+		}
 	}
 }
 
 // addErrors takes a table's task errors as the last column.
 func (f *parquetFile) addErrors(t *kernels.Table) {
 	at := len(f.values) - 1
-	for row := range t.Rows {
-		v := parquet.NullValue().Level(0, 0, at)
-		if message := t.Error(row); message != "" {
-			v = parquet.ByteArrayValue([]byte(message)).Level(0, 1, at)
+	values, null := f.grow(at, t.Rows), parquet.NullValue().Level(0, 0, at)
+	for row := range values {
+		if values[row] = null; t.Error(row) != "" {
+			values[row] = parquet.ByteArrayValue([]byte(t.Errors[row])).Level(0, 1, at)
 		}
-		f.values[at] = append(f.values[at], v)
 	}
 }
 
@@ -146,7 +176,9 @@ func (f *parquetFile) write(b batch) error {
 		if _, err := column.WriteRowValues(f.values[i]); err != nil {
 			return err
 		}
-		clear(f.values[i])
+		if b.bytes > 0 {
+			clear(f.values[i]) // or they would keep long texts in memory
+		}
 		f.values[i] = f.values[i][:0]
 	}
 	f.cells, f.bytes = f.cells+b.rows*len(f.values), f.bytes+b.bytes
