@@ -31,8 +31,6 @@ type Writer struct {
 	parts []Part
 	chain chain
 	zip   *zstd.Encoder
-	// room is the capacity that the next frame starts with.
-	room int
 }
 
 // chain is what the frames so far mean for the next one.
@@ -68,14 +66,15 @@ func NewWriter(store kernels.Checkpoints, subject [32]byte) *Writer {
 func (w *Writer) Save(state ...[]byte) {
 	base := !w.chain.takesDelta()
 	w.parts = resized(w.parts, len(state))
+	room := 0
 	if base {
 		w.chain = chain{}
-		w.room = 0
-		for i := range w.parts {
-			w.room += w.parts[i].forget()
+		for i, part := range state {
+			w.parts[i].forget()
+			room += used(part)
 		}
 	}
-	frame := bytes.NewBuffer(make([]byte, headerSize, headerSize+w.room))
+	frame := bytes.NewBuffer(make([]byte, headerSize, headerSize+room+room/64))
 	if w.zip == nil {
 		// The options are valid, and nothing below can fail on a bytes.Buffer.
 		w.zip, _ = zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1),
@@ -95,9 +94,6 @@ func (w *Writer) Save(state ...[]byte) {
 	w.chain.add(w.checksum(done[headerSize:]), total)
 	done[0] = version
 	binary.LittleEndian.PutUint64(done[1:], w.chain.checksum)
-	if w.room = len(done) + len(done)/8; base {
-		w.room = 0
-	}
 	w.store.Save(done, base, progress)
 }
 

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"io"
+	"slices"
 )
 
 const (
@@ -65,15 +66,23 @@ func (p *Part) resize(size int) {
 	p.size, p.pages = size, resized(p.pages, (size+pageSize-1)/pageSize)
 }
 
-// forget zeroes the part, and returns how many bytes of it were in use.
-func (p *Part) forget() (used int) {
+// forget zeroes the part, so that the next update is of all that is not zero.
+func (p *Part) forget() {
 	for _, page := range p.pages {
 		if page != nil {
 			clear(page[:])
-			used += pageSize
 		}
 	}
-	return used
+}
+
+// used is the size of data without its pages of zeros.
+func used(data []byte) (size int) {
+	for piece := range slices.Chunk(data, pageSize) {
+		if !bytes.Equal(piece, zeros[:len(piece)]) {
+			size += len(piece)
+		}
+	}
+	return size
 }
 
 // update makes the part equal to data, writes the runs of words that changed,
