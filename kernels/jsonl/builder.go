@@ -19,7 +19,7 @@ type builder struct {
 	rows    int
 	columns []column
 	byName  map[string]int
-	// height is how many rows the table will have, or 0 if that is not known.
+	// height is how many rows the table will have.
 	height int
 	// room is how many more bytes the table may take when it is packed.
 	room int64
@@ -131,8 +131,8 @@ func (b *builder) put(c *column, v *value) {
 	if b.room < 0 {
 		return // a row of new columns could take far more memory than there is room
 	}
-	if len(c.Missing) != b.rows {
-		c.resize(b.rows)
+	if len(c.Missing) != b.rows || c.Missing == nil {
+		c.resize(b.rows, b.height)
 	}
 	if to := c.typeWith(v); to != c.Type {
 		t := kernels.Table{Rows: b.rows, Columns: []kernels.Column{c.Column}}
@@ -168,21 +168,22 @@ func textBytes(texts []string) (n int64) {
 }
 
 // resize cuts the column, or fills it up with missing values.
-func (c *column) resize(rows int) {
+func (c *column) resize(rows, capacity int) {
 	switch c.Type {
 	case kernels.Float:
-		c.Floats = resized(c.Floats, rows, 0)
+		c.Floats = resized(c.Floats, rows, capacity, 0)
 	case kernels.Int:
-		c.Ints = resized(c.Ints, rows, 0)
+		c.Ints = resized(c.Ints, rows, capacity, 0)
 	case kernels.Bool:
-		c.Bools = resized(c.Bools, rows, false)
+		c.Bools = resized(c.Bools, rows, capacity, false)
 	default:
-		c.Texts = resized(c.Texts, rows, "")
+		c.Texts = resized(c.Texts, rows, capacity, "")
 	}
-	c.Missing = resized(c.Missing, rows, true)
+	c.Missing = resized(c.Missing, rows, capacity, true)
 }
 
-func resized[T any](s []T, n int, filler T) []T {
+func resized[T any](s []T, n, capacity int, filler T) []T {
+	s = slices.Grow(s, capacity-len(s))
 	for len(s) < n {
 		s = append(s, filler)
 	}
@@ -192,7 +193,7 @@ func resized[T any](s []T, n int, filler T) []T {
 func (b *builder) table() *kernels.Table {
 	t := &kernels.Table{Rows: b.rows, Columns: make([]kernels.Column, len(b.columns))}
 	for i, c := range b.columns {
-		if c.resize(b.rows); !slices.Contains(c.Missing, true) {
+		if c.resize(b.rows, b.height); !slices.Contains(c.Missing, true) {
 			c.Missing = nil
 		}
 		t.Columns[i] = c.Column

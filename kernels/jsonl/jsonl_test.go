@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"strings"
 	"testing"
@@ -95,6 +96,21 @@ func TestPlainOutput(t *testing.T) {
 	}
 }
 
+func TestNumbersRoundTrip(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	in := kernels.NewTable([]kernels.Field{{Name: "x", Type: kernels.Float}, {Name: "n", Type: kernels.Int}}, 50_000)
+	for row := 0; row < in.Rows; row += 2 {
+		n := int64(random.Uint64()) >> random.IntN(64)
+		x := []float64{float64(n) / math.Pow10(random.IntN(20)), math.Float64frombits(random.Uint64()), math.Copysign(0, -1)}[random.IntN(3)]
+		for at := row; at < min(row+2, in.Rows); at++ {
+			in.Columns[0].Floats[at], in.Columns[1].Ints[at] = x, n
+		}
+	}
+	if out, err := Read(Lines(in, true), 1); err != nil || !bytes.Equal(out.Pack(nil), in.Pack(nil)) {
+		t.Errorf("the table changed (%v)", err)
+	}
+}
+
 func TestDigits(t *testing.T) {
 	o := NewOutputs(1)
 	o.Digits = 3
@@ -181,7 +197,7 @@ func FuzzAdd(f *testing.F) {
 
 func BenchmarkRoundTrip(b *testing.B) {
 	const rows = 10_000
-	in, _ := Read(bytes.Repeat([]byte(`{"a":1234,"b":0.625,"c":12345.678}`+"\n"), rows), 1)
+	in, _ := Read(bytes.Repeat([]byte(`{"a":1234,"b":0.625,"c":12345.678}`+"\n"+`{"a":7,"b":0.625,"c":0.30000000000000004}`+"\n"), rows/2), 1)
 	for b.Loop() {
 		o := NewOutputs(rows)
 		for line := range bytes.Lines(Lines(in, true)) {

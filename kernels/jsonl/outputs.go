@@ -87,17 +87,18 @@ func (o *Outputs) Add(line []byte) (err error) {
 
 // takeError removes the member named error, unless it is a measure of error.
 func (o *Outputs) takeError() (message string) {
-	o.members = slices.DeleteFunc(o.members, func(m member) bool {
+	for i := len(o.members) - 1; i >= 0; i-- {
+		m := &o.members[i]
 		if string(m.name) != "error" || m.kind.IsNumber() || m.kind == kernels.Array && m.text != "" {
-			return false
+			continue
 		}
 		if m.kind == kernels.Text {
 			message = cmp.Or(m.text, message)
 		} else if m.truth || m.kind == kernels.JSON {
 			message = string(m.appendJSON(nil))
 		}
-		return true
-	})
+		o.members = slices.Delete(o.members, i, i+1)
+	}
 	if message != "" && o.Folder != nil {
 		return cmp.Or(o.Folder.Scrub(message), message)
 	}

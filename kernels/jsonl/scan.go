@@ -92,7 +92,9 @@ func (s *scanner) text() []byte {
 
 // word reads a number, true, false or null.
 func (s *scanner) word(v *value) {
-	s.peek()
+	if s.peek(); s.shortNumber(v) {
+		return
+	}
 	start, whole := s.at, true
 	for ; s.at < len(s.data); s.at++ {
 		b := s.data[s.at]
@@ -119,6 +121,38 @@ func (s *scanner) word(v *value) {
 	default:
 		s.float(v, word)
 	}
+}
+
+// shortNumber reads the usual number: one with up to 15 digits and no exponent. Its
+// digits and its power of ten are exact floats, so their quotient is correctly rounded.
+func (s *scanner) shortNumber(v *value) bool {
+	rest := s.data[s.at:]
+	word, negative := bytes.CutPrefix(rest, []byte("-"))
+	var n int64
+	end, point := 0, -1
+	for ; end < len(word) && end <= 15; end++ {
+		if digit := word[end] - '0'; digit <= 9 {
+			n = 10*n + int64(digit)
+		} else if word[end] == '.' && point < 0 && end > 0 {
+			point = end
+		} else {
+			break
+		}
+	}
+	if end == 0 || end > 15 || end == len(word) || word[end] != ',' && word[end] != '}' && word[end] != ']' ||
+		point < 0 && word[0] == '0' && end > 1 || point >= 0 && s.digits > 0 {
+		return false
+	}
+	sign := int64(1)
+	if negative {
+		sign = -1
+	}
+	if s.at += len(rest) - len(word) + end; point < 0 {
+		*v = value{kind: kernels.Int, integer: sign * n}
+	} else {
+		*v = value{kind: kernels.Float, float: float64(n) / (float64(sign) * math.Pow10(end-point-1))}
+	}
+	return true
 }
 
 func (s *scanner) integer(v *value, word []byte) {

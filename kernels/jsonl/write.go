@@ -23,10 +23,18 @@ func Lines(t *kernels.Table, pointed bool) []byte {
 		keys[i] = append(kernels.AppendJSONText(keys[i], c.Name), ':')
 	}
 	dst := make([]byte, 0, t.Rows*(3+24*len(keys)))
+	// In a sweep, most floats are those of the row before.
+	last := make([]struct{ from, to int }, len(keys))
 	for row := range t.Rows {
 		dst = append(dst, '{')
 		for i, key := range keys {
-			dst = appendValue(append(dst, key...), &t.Columns[i], row, pointed)
+			c, from := &t.Columns[i], len(dst)
+			if row > 0 && c.Type == kernels.Float && c.Missing == nil && math.Float64bits(c.Floats[row]) == math.Float64bits(c.Floats[row-1]) {
+				dst = append(dst, dst[last[i].from:last[i].to]...)
+			} else {
+				dst = appendValue(append(dst, key...), c, row, pointed)
+				last[i].from, last[i].to = from, len(dst)
+			}
 		}
 		dst = append(dst, '}', '\n')
 	}

@@ -27,6 +27,9 @@ type server struct {
 	pipe    *bufio.Writer
 	out     *gob.Encoder
 
+	// ballast is never touched, and so takes no memory. It spaces out garbage collections.
+	ballast []byte
+
 	setup *setup
 	// files is setup.Files as a module takes them.
 	files     map[string]string
@@ -88,6 +91,9 @@ func (s *server) send(a *response) {
 func (s *server) answer(q *request, a *response) error {
 	if q.Setup != nil {
 		s.setup, s.files = q.Setup, nil
+		if s.ballast == nil {
+			s.ballast = make([]byte, 16<<20)
+		}
 	}
 	if q.Describe {
 		return s.describe(a)
