@@ -31,10 +31,14 @@ func NewClaim(folder string) (*Claim, error) {
 		return nil, err
 	}
 	c, err := claim(folder, workspacePrefix+rand.Text())
-	if err == nil {
-		err = cmp.Or(c.lock.Lock(), os.Mkdir(c.Path, 0o700))
+	if err != nil {
+		return nil, err
 	}
-	return c, err
+	if err := cmp.Or(c.lock.Lock(), os.Mkdir(c.Path, 0o700)); err != nil {
+		c.Release()
+		return nil, err
+	}
+	return c, nil
 }
 
 func claim(folder, name string) (*Claim, error) {

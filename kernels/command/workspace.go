@@ -12,6 +12,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/covey-mesh/covey/kernels/internal/process"
 )
 
 // File is a file in a program's working folder.
@@ -88,6 +90,9 @@ func (w *Workspace) copy(name string, f File) error {
 		return err
 	}
 	defer source.Close()
+	if info, err := source.Stat(); err == nil && info.Size() > process.Room(w.Path) {
+		return ErrDiskFull
+	}
 	local, mode := filepath.Join(w.Path, name), fs.FileMode(0o600)
 	if f.Executable {
 		mode = 0o700
@@ -153,20 +158,20 @@ func (w *Workspace) Scrub(message string) string {
 	return strings.NewReplacer(w.working()+separator, "", w.working(), ".", w.Path, "..").Replace(message)
 }
 
-// ErrNoFile reports an output that is not a plain file inside the working folder.
-var ErrNoFile = errors.New("is not a file inside the working folder")
+// errNoFile reports an output that is not a plain file inside the working folder.
+var errNoFile = errors.New("is not a file inside the working folder")
 
 // Open opens a file that a command wrote, and returns its size.
 func (w *Workspace) Open(name string) (*os.File, int64, error) {
 	root, err := os.OpenRoot(w.working())
 	if err != nil {
-		return nil, 0, ErrNoFile
+		return nil, 0, errNoFile
 	}
 	defer root.Close()
 	// Opening a named pipe would wait for ever.
 	info, err := root.Stat(name)
 	if err != nil || !info.Mode().IsRegular() {
-		return nil, 0, ErrNoFile
+		return nil, 0, errNoFile
 	}
 	f, err := root.Open(name)
 	return f, info.Size(), err

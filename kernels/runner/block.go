@@ -158,13 +158,14 @@ func (s *session) ask(q *request, patience time.Duration) (*response, error) {
 		}
 	})
 	verdict := w.stop()
-	if err == nil && verdict != nil && s.Module != "" {
-		r.end() // it answered as it was being killed
-	}
-	if err != nil || verdict != nil && s.Module != "" {
+	crash, broke := verdict.(kernels.Crash)
+	if err != nil {
+		s.runner = nil
+	} else if a.Fault != "" || verdict != nil && (s.Module != "" || !broke || verdict == errScratch(w.limits.Memory)) {
+		// It answered as it was being killed, or its workspace may be filling the disk.
+		r.end()
 		s.runner = nil
 	}
-	crash, broke := verdict.(kernels.Crash)
 	switch {
 	case s.ctx.Err() != nil:
 		return nil, s.ctx.Err()
