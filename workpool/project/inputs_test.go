@@ -198,6 +198,13 @@ func TestProgramParameters(t *testing.T) {
 	d.refuses(module, `orbit.wasm needs the parameter "density"`)
 	d.refuses(module+"params.densty = 1", `did you mean "density"`)
 	d.refuses(module+"folder = 'bin'", `"file", which is not a parameter`)
+	given := 0
+	d.Describe = func(_ record.Blob, files []File) (*kernels.Declaration, error) {
+		given = len(files)
+		return nil, nil
+	}
+	m = d.parse(module + "files = ['bin']\nparams.x = 1")
+	d.equal(fmt.Sprint(given, len(m.Program.Files)), "1 1")
 	d.Describe = func(record.Blob, []File) (*kernels.Declaration, error) {
 		return nil, errors.New("it is not WebAssembly")
 	}
