@@ -15,6 +15,8 @@ import (
 const (
 	// keepers is how many other nodes are asked to keep all of a project's inputs.
 	keepers = 2
+	// longestCopy is how long a publish believes a member that says it is still getting them.
+	longestCopy = time.Hour
 	// maxFetches is the most records whose large outputs are fetched at once. Catch-up brings the rest again.
 	maxFetches = 16
 )
@@ -68,11 +70,21 @@ func (n *Node) inputBlobs(ctx context.Context, id record.ID) iter.Seq2[record.Bl
 // spread has other nodes keep the inputs of one of this node's projects. They
 // are needed after it ends too, since results show them.
 func (n *Node) spread(id record.ID) (held, moving <-chan struct{}) {
-	return n.blobs.Spread(n.ctx, id, keepers)
+	ctx, cancel := context.WithCancel(n.ctx)
+	n.spreading.Store(id, cancel)
+	return n.blobs.Spread(ctx, id, keepers)
+}
+
+func (n *Node) stopSpreading(id record.ID) {
+	if cancel, ok := n.spreading.LoadAndDelete(id); ok {
+		cancel.(context.CancelFunc)()
+	}
 }
 
 // awaitCopy reports whether a second node got all the blobs, waiting for as long as one is getting them.
 func awaitCopy(ctx context.Context, held, moving <-chan struct{}) bool {
+	ctx, cancel := context.WithTimeout(ctx, longestCopy)
+	defer cancel()
 	for {
 		select {
 		case <-held:

@@ -61,6 +61,7 @@ type Node struct {
 	checkpoints *checkpoints.Store
 	trusted     []record.Key
 	added       *lru.Cache[record.ID, *kernels.Table] // the tasks of recently used added rounds
+	spreading   sync.Map                              // from a project of this node's to what ends the search for its keepers
 	digestMu    sync.Mutex                            // held while a digest is worked out
 
 	// Only the loop, and what it calls, touches these.

@@ -29,6 +29,7 @@ func (n *Node) Remove(ctx context.Context, ref string) (project.Status, error) {
 		delete(n.told, p.ID)
 		delete(n.workshops, p.ID)
 		n.dropCheckpoints(p.ID)
+		n.stopSpreading(p.ID)
 		n.notify()
 	})
 }

@@ -46,8 +46,13 @@ func (n *Node) openCheckpoints(ctx context.Context, job workpool.Job, block uint
 		policy = checkpoints.OwnOnly
 	}
 	chain := n.checkpoints.Open(ctx, key, policy)
+	if progress := chain.Progress(); progress > 0 {
+		n.config.Log.Info("resuming from a checkpoint", "name", job.Manifest.Name, "block", block, "computed", progress)
+	}
 	return chain, func(finished bool) {
-		chain.Close()
+		if err := chain.Close(); err != nil {
+			n.config.Log.Warn("cannot keep checkpoints", "name", job.Manifest.Name, "error", err)
+		}
 		if finished && job.Ruling {
 			// Its next run must start from nothing.
 			n.checkpoints.Drop(job.Project, func(k checkpoints.Key) bool { return k == key })

@@ -97,7 +97,7 @@ func connect(cmd *cobra.Command) (*client.Client, error) { return client.Open(da
 // runnerCommand starts this program as a runner.
 func runnerCommand() ([]string, error) {
 	self, err := os.Executable()
-	return []string{self, runnerArgument}, err
+	return append(emulator(), self, runnerArgument), err
 }
 
 // interruptible is for a command that has something to clean up. The first

@@ -63,6 +63,14 @@ func (s *Store) Open(ctx context.Context, key Key, policy Policy) *Chain {
 	return c
 }
 
+// Progress returns that of the chain that Open found, or 0. It must be called before Load.
+func (c *Chain) Progress() time.Duration {
+	if c.resumed == nil {
+		return 0
+	}
+	return c.resumed.at.Progress
+}
+
 // resume loads the best chain on disk that is sound.
 func (c *Chain) resume() {
 	c.detach()

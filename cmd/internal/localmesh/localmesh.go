@@ -105,11 +105,14 @@ func (m *Mesh) Gather(ctx context.Context, count int) (publisher *Node, voluntee
 	return publisher, volunteers, AwaitPeers(ctx, m.Nodes, min(count, manyPeers))
 }
 
-// Restart kills the node if it is running, and starts `covey node` in its folder.
-func (n *Node) Restart(ctx context.Context, cores int) error {
+// Restart kills the node if it is running, and starts `covey node` in its folder, with any further flags.
+func (n *Node) Restart(ctx context.Context, cores int, flags ...string) error {
 	n.Kill()
-	return n.start(ctx, cores, "", "node")
+	return n.start(ctx, cores, "", append([]string{"node"}, flags...)...)
 }
+
+// Dir returns the node's data folder.
+func (n *Node) Dir() string { return n.dir }
 
 // start returns once the node answers. If it fails, no process is left.
 func (n *Node) start(ctx context.Context, cores int, stdin string, args ...string) error {
