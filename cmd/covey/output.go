@@ -99,7 +99,7 @@ func (o *output) writeLocal(ctx context.Context, open func(context.Context) (res
 	if err == nil {
 		folder.note()
 	}
-	noteFailures(failures, "The results give the error of each.")
+	noteFailures(failures, "The full results give the error of each.")
 	return digest, err
 }
 

@@ -20,7 +20,8 @@ const (
 	OutputPrefix = "out_"
 )
 
-// Reduce says how to boil a project's results down. Its names are those of the results' columns.
+// Reduce says how to boil a project's results down. Where an input and an
+// output share a name, By and a Stitch's offsets mean the input, and all else the output.
 type Reduce struct {
 	// By splits the tasks into groups, which are reduced apart.
 	By       []string  `cbor:"1,keyasint,omitempty"`

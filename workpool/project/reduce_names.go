@@ -11,7 +11,7 @@ import (
 type reduceNeed struct {
 	what  string
 	types []kernels.Type
-	// output is set where an input of the same name as an output is hardly what is meant.
+	// output is set where an output goes before an input of the same name.
 	output bool
 }
 
@@ -59,7 +59,7 @@ func (m *Manifest) CheckReduce(outputs []kernels.Field) error {
 	}
 	for _, u := range m.Reduce.uses() {
 		if err := u.check(m.InputFields(), outputs); err != nil {
-			return &FileError{Key: "reduce", Message: "going by the tasks of the trial, [reduce] " + err.Error()}
+			return &FileError{Key: "reduce", Message: "[reduce] " + err.Error()}
 		}
 	}
 	return nil
@@ -69,8 +69,7 @@ func (m *Manifest) CheckReduce(outputs []kernels.Field) error {
 func (u reduceUse) check(inputs, outputs []kernels.Field) error {
 	need, input, f := needOf(u.key), fieldNamed(inputs, u.name), fieldNamed(outputs, u.name)
 	switch {
-	case input != nil && f != nil && need.output:
-		return fmt.Errorf("names %s, which is both an input and an output; the output is %s", quote(u.name), quote(OutputPrefix+u.name))
+	case f != nil && need.output:
 	case input != nil && len(outputs) == 0 && !slices.Contains(need.types, input.Type) && need.output:
 		return fmt.Errorf("needs %s, but %s is an input of type %s; an output of that name is %s", need.what, quote(u.name), input.Type, quote(OutputPrefix+u.name))
 	case input != nil:

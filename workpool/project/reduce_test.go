@@ -65,7 +65,7 @@ func TestReduceIsHeldAgainstATrial(t *testing.T) {
 	for text, want := range map[string]string{
 		"mean = ['out_x', 'curve', 'mixed']\nby = 'x'": "",
 		"mean = 'scor'": `did you mean "score"`,
-		"mean = 'x'":    `the output is "out_x"`,
+		"mean = 'x'":    "",
 		"max = 'curve'": "needs single numbers",
 	} {
 		m := parse(t, reducedCommand+text)

@@ -11,13 +11,8 @@ import (
 	"github.com/covey-mesh/covey/workpool/project/results"
 )
 
-const (
-	maxGroups = 100_000
-	// maxBytes bounds what all groups keep, as the constants named for bytes count it.
-	maxBytes = 256 << 20
-	// pieceRows is how many tasks' inputs are held at once.
-	pieceRows = 4096
-)
+// pieceRows is how many tasks' inputs are held at once.
+const pieceRows = 4096
 
 // Check refuses a project that has no reduced results in that format, whatever its tasks give.
 func Check(m *project.Manifest, f results.Format) error {
@@ -40,9 +35,9 @@ func Write(w io.Writer, f results.Format, set results.Set, answer []uint64, file
 	if m.Reduce == nil {
 		return results.Write(w, f, set.Only(answer), files)
 	}
-	r := newReducer(set)
 	// A table shows only a picture's path, so painting it would be in vain.
-	if err := r.run(f == results.PNG || files.Save != nil); err != nil {
+	r, err := reduce(set, f == results.PNG || files.Save != nil)
+	if err != nil {
 		return err
 	}
 	if f == results.PNG {
@@ -53,6 +48,25 @@ func Write(w io.Writer, f results.Format, set results.Set, answer []uint64, file
 		return err
 	}
 	return results.WriteTable(w, f, t, files)
+}
+
+// alsoOutput is a name that was being measured as an input, until a task gave an output of that name.
+type alsoOutput string
+
+func (a alsoOutput) Error() string { return string(a) + " is also an output" }
+
+// reduce starts over at each alsoOutput, which nearly always comes in the first chunk.
+func reduce(set results.Set, paint bool) (*reducer, error) {
+	var outputs []string
+	for {
+		r := newReducer(set, outputs)
+		err := r.run(paint)
+		name, again := err.(alsoOutput)
+		if !again {
+			return r, err
+		}
+		outputs = append(outputs, string(name))
+	}
 }
 
 type reducer struct {
@@ -72,39 +86,19 @@ type reducer struct {
 	budget budget
 }
 
-// group is the tasks that agree in the columns of by.
-type group struct {
-	key           string
-	values        []cell
-	tasks, failed int64
-	tallies       []tally
-	picture       picture
-}
-
-const groupBytes = 512
-
-// budget is the bytes that groups may still take. It counts alike on every device.
-type budget int64
-
-func (b *budget) spend(bytes int) error {
-	if *b -= budget(bytes); *b < 0 {
-		return results.Refuse("[reduce] would keep over %d MiB: it needs fewer groups, bins or ranks, or shorter arrays", maxBytes>>20)
-	}
-	return nil
-}
-
-func newReducer(set results.Set) *reducer {
+func newReducer(set results.Set, outputs []string) *reducer {
 	m := set.Map.Manifest
 	r := &reducer{Reduce: m.Reduce, set: set, byKey: map[string]*group{}, budget: maxBytes}
-	names := slices.Clone(r.By)
+	for _, name := range r.By {
+		r.sources = append(r.sources, newSource(m, name, true))
+	}
 	for _, wanted := range r.Measures {
-		names = append(names, wanted.Of)
+		s := newSource(m, wanted.Of, !slices.Contains(outputs, wanted.Of))
+		s.yields = s.input
+		r.sources = append(r.sources, s)
 	}
 	if s := r.Stitch; s != nil {
-		names = append(names, s.Of, s.X, s.Y)
-	}
-	for _, name := range names {
-		r.sources = append(r.sources, newSource(m, name))
+		r.sources = append(r.sources, newSource(m, s.Of, false), newSource(m, s.X, true), newSource(m, s.Y, true))
 	}
 	r.by = r.sources[:len(r.By)]
 	for i := range r.Measures {
@@ -180,7 +174,9 @@ func (r *reducer) pass(visit func(g *group, task uint64, row int, failed bool) e
 				}
 			}
 			for i := range r.sources {
-				r.sources[i].bind(in, out)
+				if err := r.sources[i].bind(in, out); err != nil {
+					return err
+				}
 			}
 			for row := range out.Rows {
 				g := r.last
@@ -196,38 +192,4 @@ func (r *reducer) pass(visit func(g *group, task uint64, row int, failed bool) e
 		}
 		return nil
 	})
-}
-
-func (r *reducer) groupOf(row int) (*group, error) {
-	key := r.key[:0]
-	for i := range r.by {
-		if c, row := r.by[i].at(row); c != nil {
-			key = c.AppendKey(key, row)
-		} else {
-			key = append(key, 0)
-		}
-	}
-	r.key = key
-	if r.last == nil || r.last.key != string(key) {
-		r.last = r.byKey[string(key)]
-	}
-	if r.last != nil {
-		return r.last, nil
-	}
-	if len(r.groups) == maxGroups {
-		return nil, results.Refuse(`"by" under [reduce] makes over %d groups`, maxGroups)
-	}
-	bytes := groupBytes + 2*len(key)
-	for i := range r.measures {
-		bytes += r.measures[i].bytes()
-	}
-	if err := r.budget.spend(bytes); err != nil {
-		return nil, err
-	}
-	g := &group{key: string(key), tallies: make([]tally, len(r.measures))}
-	for i := range r.by {
-		g.values = append(g.values, r.by[i].cell(row))
-	}
-	r.groups, r.byKey[g.key], r.last = append(r.groups, g), g, g
-	return g, nil
 }

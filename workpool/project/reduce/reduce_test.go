@@ -103,6 +103,10 @@ func TestAnOutputNamedLikeAnInput(t *testing.T) {
 	if want := `{"tasks":1,"tasks_":2,"failed":0,"out_i_sum":11,"out_i_count":2,"out_i_missing":0,"out_i_nan":0}` + "\n"; got != want || err != nil {
 		t.Errorf("got %s%v", got, err)
 	}
+	got, err = reduced(t, results.CSV, "sum='i'\nby='i'", 1, `{}`, `{}`, `{"i":5}`)
+	if want := "i,tasks,failed,i_sum,i_count,i_missing,i_nan\n0,2,0,,0,2,0\n1,1,0,5,1,0,0\n"; got != want || err != nil {
+		t.Errorf("got %s%v", got, err)
+	}
 }
 
 // NumAcc4 of NIST's Statistical Reference Datasets has mean 10000000.2 and sample deviation 0.1.

@@ -13,19 +13,28 @@ type source struct {
 	name, unprefixed string
 	// loose is set for a program's output, whose column's type means nothing.
 	input, loose bool
+	// yields is set for an input that an output of its name would replace.
+	yields bool
 
 	table *kernels.Table
 	// columns are those of table that go by the name. The first to have a value counts.
 	columns []*kernels.Column
 }
 
-func newSource(m *project.Manifest, name string) source {
+func newSource(m *project.Manifest, name string, mayBeInput bool) source {
 	inputs := m.InputFields()
-	input := slices.ContainsFunc(inputs, func(f kernels.Field) bool { return f.Name == name })
+	input := mayBeInput && slices.ContainsFunc(inputs, func(f kernels.Field) bool { return f.Name == name })
 	return source{name: name, unprefixed: project.Unprefixed(name, inputs), input: input, loose: !input && m.Program != nil}
 }
 
-func (s *source) bind(in, out *kernels.Table) {
+func (s *source) bind(in, out *kernels.Table) error {
+	if c := out.Column(s.name); c != nil && s.yields {
+		for row := range out.Rows {
+			if out.Has(c, row) {
+				return alsoOutput(s.name)
+			}
+		}
+	}
 	if s.table, s.columns = out, s.columns[:0]; s.input {
 		s.table = in
 	}
@@ -34,6 +43,7 @@ func (s *source) bind(in, out *kernels.Table) {
 			s.columns = append(s.columns, c)
 		}
 	}
+	return nil
 }
 
 // at returns the column and row that hold a row's value, or nil if it has none.
