@@ -23,7 +23,7 @@ var mayImport = map[string][]string{
 	"workpool": {"ledger/record", "kernels", "kernels/detmath"},
 	"kernels":  nil,
 	"ledger":   nil,
-	"docs":     nil,
+	"docs":     {"kernels/sdk"},
 }
 
 // neverImports has the stricter rules of single packages.

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -27,7 +28,9 @@ const (
 // Mesh is some nodes, with their data in a temporary folder. It is not safe for concurrent use.
 type Mesh struct {
 	// Nodes has the stopped ones too, in the order that they first started.
-	Nodes       []*Node
+	Nodes []*Node
+	// Env is added to the environment of the nodes that join from now on, and of their commands.
+	Env         []string
 	binary, dir string
 }
 
@@ -37,6 +40,7 @@ type Node struct {
 	*client.Client
 	Name        string
 	binary, dir string
+	env         []string
 }
 
 // Build compiles covey into a folder. It must be called from within the module.
@@ -74,7 +78,7 @@ func (m *Mesh) Join(ctx context.Context, name, ticket string, cores int, flags .
 }
 
 func (m *Mesh) add(ctx context.Context, name string, cores int, stdin string, args ...string) (*Node, error) {
-	n := &Node{Name: name, binary: m.binary, dir: filepath.Join(m.dir, strconv.Itoa(len(m.Nodes)))}
+	n := &Node{Name: name, binary: m.binary, dir: filepath.Join(m.dir, strconv.Itoa(len(m.Nodes))), env: m.Env}
 	if err := n.start(ctx, cores, stdin, append(args, "--name", name)...); err != nil {
 		return nil, err
 	}
@@ -138,7 +142,14 @@ func (n *Node) start(ctx context.Context, cores int, stdin string, args ...strin
 }
 
 func (n *Node) command(args []string) *exec.Cmd {
-	return exec.Command(n.binary, append(args, "--dir", n.dir)...)
+	cmd := exec.Command(n.binary, args...)
+	cmd.Env = n.Environ()
+	return cmd
+}
+
+// Environ is the environment in which a covey command reaches this node.
+func (n *Node) Environ() []string {
+	return slices.Concat(os.Environ(), n.env, []string{"COVEY_DIR=" + n.dir})
 }
 
 // Run runs a covey command on the node's folder, as Output does.
