@@ -142,7 +142,7 @@ func (n *Node) start(ctx context.Context, cores int, stdin string, args ...strin
 }
 
 func (n *Node) command(args []string) *exec.Cmd {
-	cmd := exec.Command(n.binary, args...)
+	cmd := exec.Command(n.binary, append(args, "--dir", n.dir)...)
 	cmd.Env = n.Environ()
 	return cmd
 }
