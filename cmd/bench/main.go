@@ -20,6 +20,7 @@ import (
 type bench struct {
 	ctx     context.Context
 	binary  string
+	python  string
 	scratch string
 	repeats int
 	peers   peers
@@ -33,7 +34,8 @@ type row struct {
 }
 
 func allRows() []row {
-	return slices.Concat(sumRows(), efficiencyRows(), computedRows(), faultRows(), publishRows(), idleRows(), vectorRows())
+	return slices.Concat(sumRows(), efficiencyRows(), computedRows(), faultRows(), publishRows(), idleRows(), vectorRows(),
+		wasmRows(), pythonRows(), sandboxRows(), checkpointRows(), tableRows())
 }
 
 func main() {
@@ -47,6 +49,7 @@ func main() {
 	picked := flag.String("rows", strings.Join(groups, ","), "the rows to measure, with commas between")
 	flag.IntVar(&b.repeats, "repeats", 3, "how many times to run each row, and each peer")
 	flag.StringVar(&b.binary, "binary", "", "a ready covey `binary` (default: build one)")
+	flag.StringVar(&b.python, "python", "python3", "the `interpreter` for the python rows")
 	flag.StringVar(&b.peers.scripts, "peers", "", "the `folder` with the peers' run.sh")
 	flag.StringVar(&b.peers.envs, "envs", "", "the `folder` with the peers' environments: dask, ray and vine")
 	flag.Parse()

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"os/exec"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -16,9 +17,8 @@ type spins struct {
 	seconds float64
 }
 
-// trySpins runs `covey try` on one core, which gives both the right results and the CPU time.
-func (b *bench) trySpins(tasks int, rounds int64, quorum int) (spins, error) {
-	file := fmt.Sprintf("kernel = 'spin'\nblock_size = 1\n[params]\ni = { from = 0, to = %d }\nrounds = %d\n[verify]\nquorum = %d\n", tasks-1, rounds, quorum)
+// try runs `covey try` on one core, which gives both the right results and the CPU time.
+func (b *bench) try(file string, tasks int, column string) (spins, error) {
 	path, err := b.file(file)
 	if err != nil {
 		return spins{}, err
@@ -28,12 +28,21 @@ func (b *bench) trySpins(tasks int, rounds int64, quorum int) (spins, error) {
 	if err != nil {
 		return spins{}, err
 	}
-	lines := strings.Split(csv, "\n")[1:]
-	hash := func(task int) float64 {
-		hash, _ := strconv.ParseFloat(strings.Split(lines[task], ",")[3], 64)
-		return hash
+	lines := strings.Split(csv, "\n")
+	at := slices.Index(strings.Split(lines[0], ","), column)
+	if at < 0 {
+		return spins{}, fmt.Errorf("covey try gave no column %q: %.200s", column, csv)
 	}
-	return spins{workload{file, tasks, "hash", hash}, (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds()}, nil
+	want := func(task int) float64 {
+		value, _ := strconv.ParseFloat(strings.Split(lines[1+task], ",")[at], 64)
+		return value
+	}
+	return spins{workload{file, tasks, column, want}, (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds()}, nil
+}
+
+func (b *bench) trySpins(tasks int, rounds int64, quorum int) (spins, error) {
+	file := fmt.Sprintf("kernel = 'spin'\nblock_size = 1\n[params]\ni = { from = 0, to = %d }\nrounds = %d\n[verify]\nquorum = %d\n", tasks-1, rounds, quorum)
+	return b.try(file, tasks, "hash")
 }
 
 // spinning returns a function that sizes the tasks and times them, without the

@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/covey-mesh/covey/app/client"
 	"github.com/covey-mesh/covey/cmd/internal/localmesh"
 )
 
@@ -22,6 +23,7 @@ const runLimit = 3 * time.Minute
 type trial struct {
 	*bench
 	ctx        context.Context
+	mesh       *localmesh.Mesh
 	publisher  *localmesh.Node
 	volunteers []*localmesh.Node
 }
@@ -34,11 +36,35 @@ func (b *bench) withMesh(volunteers int, experiment func(*trial) ([]float64, err
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, mesh.Close()) }()
-	t := &trial{bench: b, ctx: ctx}
+	// Each node has a compile cache in its data folder. This is the command line's.
+	const variable = "XDG_CACHE_HOME"
+	cache := filepath.Join(b.scratch, "cache")
+	defer os.RemoveAll(cache)
+	defer os.Setenv(variable, os.Getenv(variable))
+	if err := os.Setenv(variable, cache); err != nil {
+		return nil, err
+	}
+	t := &trial{bench: b, ctx: ctx, mesh: mesh}
 	if t.publisher, t.volunteers, err = mesh.Gather(ctx, volunteers); err != nil {
 		return nil, err
 	}
 	return experiment(t)
+}
+
+// join gives a mesh that has no volunteers some with other cores or flags.
+func (t *trial) join(count, cores int, flags ...string) error {
+	tickets, err := t.publisher.Invite(t.ctx, client.Invitation{Count: count})
+	if err != nil {
+		return err
+	}
+	for i, ticket := range tickets {
+		n, err := t.mesh.Join(t.ctx, fmt.Sprintf("volunteer %d", i+1), ticket, cores, flags...)
+		if err != nil {
+			return err
+		}
+		t.volunteers = append(t.volunteers, n)
+	}
+	return localmesh.AwaitPeers(t.ctx, t.mesh.Nodes, count)
 }
 
 // workload is a project, and the results that it must give.
@@ -51,13 +77,13 @@ type workload struct {
 }
 
 // publish times `covey publish`.
-func (t *trial) publish(project string) (id string, began time.Time, err error) {
+func (t *trial) publish(project string, flags ...string) (id string, began time.Time, err error) {
 	path, err := t.file(project)
 	if err != nil {
 		return "", began, err
 	}
 	began = time.Now()
-	id, err = t.publisher.Run(t.ctx, "publish", path)
+	id, err = t.publisher.Run(t.ctx, append([]string{"publish", path}, flags...)...)
 	return id, began, err
 }
 
