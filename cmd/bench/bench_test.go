@@ -1,6 +1,7 @@
 package main
 
 import (
+	"math"
 	"strings"
 	"testing"
 )
@@ -37,5 +38,30 @@ func TestVerdicts(t *testing.T) {
 		if _, got := c.verdict(); got != c.want {
 			t.Errorf("%+v: got %q", c, got)
 		}
+	}
+}
+
+func TestInterleavingCancelsASteadyDrift(t *testing.T) {
+	slowness := 1.0
+	taking := func(seconds float64) func() (float64, error) {
+		return func() (float64, error) { slowness += 0.01; return seconds * slowness, nil }
+	}
+	as, bs, _ := interleave(4, taking(10), taking(10.2))
+	if more, _ := excess(as, bs); len(as) != 4 || math.Abs(more-2) > 1e-9 {
+		t.Errorf("%v against %v is %v%% more", bs, as, more)
+	}
+	// The differences are 1 and 3, whose deviation is √2.
+	if more, doubt := excess([]float64{50, 150}, []float64{51, 153}); more != 2 || doubt != 1 {
+		t.Errorf("got %v%% ± %v%%", more, doubt)
+	}
+}
+
+func TestACheckpointSeenHalfWrittenCountsOnce(t *testing.T) {
+	var a arrivals
+	for _, size := range []int64{0, 0, 60, 100, 100, 100, 101, 101, 102, 0, 0} {
+		a.see(size)
+	}
+	if a.count != 3 || a.bytes != 102 {
+		t.Errorf("got %+v", a)
 	}
 }

@@ -59,16 +59,12 @@ func (b *bench) checkpoints() ([]float64, error) {
 		if err != nil {
 			return nil, err
 		}
-		dir, err := dataFolder(t.publisher)
-		if err != nil {
-			return nil, err
-		}
 		off, on := &stepper{}, &stepper{saves: true}
 		for s, setting := range map[*stepper]any{off: false, on: interval} {
 			if s.series, err = t.startSeries(fmt.Sprintf("%slimits.checkpoint = %v\n", kernel, setting), first); err != nil {
 				return nil, err
 			}
-			s.size, s.answer, s.copies = size, answer, filepath.Join(dir, "blobs", "checkpoints", s.id, "*")
+			s.size, s.answer, s.copies = size, answer, filepath.Join(t.publisher.Dir(), "blobs", "checkpoints", s.id, "*")
 		}
 		without, with, err := interleave(checkpointPairs, off.run, on.run)
 		slower, doubt := excess(without, with)
@@ -96,7 +92,7 @@ type stepper struct {
 
 // run fails unless the second node got the checkpoints that it should, or none if there should be none.
 func (s *stepper) run() (float64, error) {
-	cpuBefore, nodesBefore, err := cpuSeconds()
+	cpuBefore, nodesBefore, err := cpuSeconds(s.mesh.Nodes)
 	if err != nil {
 		return 0, err
 	}
@@ -110,7 +106,7 @@ func (s *stepper) run() (float64, error) {
 	if s.saves && !enough || !s.saves && got.bytes > 0 {
 		return 0, fmt.Errorf("the second node got %d checkpoints, of %d bytes, in %.1f s with checkpoints = %v", got.count, got.bytes, seconds, s.saves)
 	}
-	cpu, nodes, err := cpuSeconds()
+	cpu, nodes, err := cpuSeconds(s.mesh.Nodes)
 	s.cpu, s.nodesCPU = s.cpu+cpu-cpuBefore, s.nodesCPU+nodes-nodesBefore
 	s.checkpoints, s.bytes = s.checkpoints+got.count, s.bytes+got.bytes
 	return seconds, err

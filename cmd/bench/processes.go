@@ -1,8 +1,6 @@
 package main
 
 import (
-	"cmp"
-	"fmt"
 	"os"
 	"slices"
 	"time"
@@ -12,66 +10,38 @@ import (
 	"github.com/covey-mesh/covey/cmd/internal/localmesh"
 )
 
-// process is a node or a command that the benchmark started, or a runner of one.
+// process is a node, a command on its data folder, or a runner of either.
 type process struct {
 	procfs.Proc
 	stat procfs.ProcStat
-	// name and dir are the flags of the node or command.
-	name, dir string
 }
 
-func (p process) isRunner() bool { return p.stat.PGRP != p.PID }
-
-// processes relies on localmesh giving each child a process group.
-func processes() (found []process, err error) {
+// processesOf relies on localmesh starting each node and command as the leader of a process group.
+func processesOf(nodes ...*localmesh.Node) (found []process, err error) {
 	all, err := procfs.AllProcs()
-	groups := map[int][]procfs.ProcStat{}
+	leaders := map[int]bool{}
 	for _, p := range all {
 		if stat, err := p.Stat(); err == nil {
-			groups[stat.PGRP] = append(groups[stat.PGRP], stat)
-		}
-	}
-	for _, p := range all {
-		group := groups[p.PID]
-		if !slices.ContainsFunc(group, func(s procfs.ProcStat) bool { return s.PID == p.PID && s.PPID == os.Getpid() }) {
-			continue
-		}
-		arguments, _ := p.CmdLine()
-		flag := func(name string) string {
-			if i := slices.Index(arguments, name); i >= 0 {
-				return arguments[i+1]
-			}
-			return ""
-		}
-		for _, stat := range group {
-			if member, err := procfs.NewProc(stat.PID); err == nil {
-				found = append(found, process{member, stat, flag("--name"), flag("--dir")})
+			found = append(found, process{p, stat})
+			if stat.PPID == os.Getpid() {
+				arguments, _ := p.CmdLine()
+				leaders[p.PID] = slices.ContainsFunc(nodes, func(n *localmesh.Node) bool { return slices.Contains(arguments, n.Dir()) })
 			}
 		}
 	}
-	return found, err
+	return slices.DeleteFunc(found, func(p process) bool { return !leaders[p.stat.PGRP] }), err
 }
 
-func dataFolder(n *localmesh.Node) (string, error) {
-	all, err := processes()
+// cpuSeconds adds up what some nodes have used so far, with their runners and without.
+func cpuSeconds(nodes []*localmesh.Node) (total, own float64, err error) {
+	all, err := processesOf(nodes...)
 	for _, p := range all {
-		if p.name == n.Name {
-			return p.dir, nil
+		retired := procfs.ProcStat{UTime: uint(p.stat.CUTime), STime: uint(p.stat.CSTime)}
+		if total += p.stat.CPUTime() + retired.CPUTime(); p.stat.PGRP == p.PID {
+			own += p.stat.CPUTime()
 		}
 	}
-	return "", cmp.Or(err, fmt.Errorf("%s has no process", n.Name))
-}
-
-// cpuSeconds adds up what the nodes have used so far, with and without their runners.
-func cpuSeconds() (total, nodes float64, err error) {
-	all, err := processes()
-	for _, p := range all {
-		ended := procfs.ProcStat{UTime: uint(p.stat.CUTime), STime: uint(p.stat.CSTime)}
-		if total += p.stat.CPUTime() + ended.CPUTime(); !p.isRunner() {
-			nodes += p.stat.CPUTime()
-		}
-	}
-	return total, nodes, err
+	return total, own, err
 }
 
 // watch calls look again and again, until stop is called.

@@ -83,20 +83,16 @@ func (t *trial) publishTable(w workload) ([]float64, error) {
 	if err := t.join(1, 0); err != nil {
 		return nil, err
 	}
-	dir, err := dataFolder(t.publisher)
-	if err != nil {
-		return nil, err
-	}
 	peaks := map[int]uint64{}
 	look := func() {
-		all, _ := processes()
+		all, _ := processesOf(t.publisher)
 		for _, p := range all {
-			if status, err := p.NewStatus(); err == nil && p.dir == dir {
+			if status, err := p.NewStatus(); err == nil {
 				peaks[p.PID] = max(peaks[p.PID], status.VmHWM)
 			}
 		}
 	}
-	stop := watch(100*time.Millisecond, look)
+	stop := watch(50*time.Millisecond, look)
 	printed, began, err := t.publish(w.file, "--json")
 	seconds := time.Since(began).Seconds()
 	if stop(); err != nil {
@@ -106,6 +102,9 @@ func (t *trial) publishTable(w workload) ([]float64, error) {
 	var o client.Outcome
 	if err := json.Unmarshal([]byte(printed), &o); err != nil || !o.Delivered {
 		return nil, fmt.Errorf("the table was not delivered: %s", printed)
+	}
+	if len(peaks) < 2 {
+		return nil, errors.New("the command's memory and the node's were not both seen")
 	}
 	var bytes uint64
 	for _, peak := range peaks {
