@@ -78,8 +78,10 @@ func (e engine) tryProgram(ctx context.Context) (report trialReport, err error) 
 			"Seed any randomness from each task's own inputs.")
 	}
 	// Outputs may differ from task to task, so a trial that lacks one proves nothing.
-	if misfit := m.Search.CheckOutputs(out.Fields()); misfit != nil {
-		report.warnings = append(report.warnings, "In the trial, "+misfit.Error())
+	for _, misfit := range []error{m.Search.CheckOutputs(out.Fields()), m.CheckReduce(out.Fields())} {
+		if misfit != nil {
+			report.warnings = append(report.warnings, "In the trial, "+misfit.Error())
+		}
 	}
 	return report, err
 }

@@ -29,4 +29,8 @@ func TestPublishAFolderAndAddTasks(t *testing.T) {
 	d.write("cases.csv", "n\n3\n4\n1\n")
 	_, errs = d.run("publish study --reuse echo", 0)
 	d.contains(errs, "Reused the results of 2 tasks")
+
+	d.write("study/covey.toml", "command = ['sh', '-c', 'sed s/n/score/']\n[params]\nn = [1, 2]\n[reduce]\nmean = 'scroe'\n")
+	_, errs = d.run("publish study", 0)
+	d.contains(errs, `Warning: In the trial, [reduce] names "scroe"`, `did you mean "score"?`)
 }

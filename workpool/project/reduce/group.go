@@ -1,6 +1,11 @@
 package reduce
 
-import "github.com/covey-mesh/covey/workpool/project/results"
+import (
+	"slices"
+
+	"github.com/covey-mesh/covey/workpool/project"
+	"github.com/covey-mesh/covey/workpool/project/results"
+)
 
 const (
 	maxGroups = 100_000
@@ -61,4 +66,22 @@ func (r *reducer) groupOf(row int) (*group, error) {
 	}
 	r.groups, r.byKey[g.key], r.last = append(r.groups, g), g, g
 	return g, nil
+}
+
+// checkBy refuses a name that no task has, which would silently merge the groups
+// that were meant. A program's outputs are known only now, and not if all failed.
+func (r *reducer) checkBy() error {
+	if !slices.ContainsFunc(r.groups, func(g *group) bool { return g.failed < g.tasks }) {
+		return nil
+	}
+	for _, s := range r.by {
+		if s.loose && !s.found {
+			var inputs []string
+			for _, f := range r.set.Map.Manifest.InputFields() {
+				inputs = append(inputs, f.Name)
+			}
+			return results.Refuse(`"by" under [reduce] names %q, which is no task's output and no input%s`, s.name, project.Advice(s.name, inputs))
+		}
+	}
+	return nil
 }

@@ -121,6 +121,9 @@ func (r *reducer) run(paint bool) error {
 	if err := r.pass(r.first); err != nil {
 		return err
 	}
+	if err := r.checkBy(); err != nil {
+		return err
+	}
 	paint = paint && r.stitch != nil
 	var late []int
 	for i := range r.measures {

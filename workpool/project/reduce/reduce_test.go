@@ -98,6 +98,15 @@ func TestExactTables(t *testing.T) {
 	}
 }
 
+func TestGroupsNeedANameThatSomeTaskHas(t *testing.T) {
+	if got, err := reduced(t, results.CSV, "by='Side'", 1, xs("1 !")...); got != "" || err == nil || !strings.Contains(err.Error(), `did you mean "side"?`) {
+		t.Errorf("got %s%v", got, err)
+	}
+	if got, err := reduced(t, results.CSV, "by='x'", 1, xs("! !")...); got != "x,tasks,failed\n,2,2\n" || err != nil {
+		t.Errorf("with only failures, got %s%v", got, err)
+	}
+}
+
 func TestAnOutputNamedLikeAnInput(t *testing.T) {
 	got, err := reduced(t, results.JSONL, "sum='out_i'\nby='tasks'", 1, `{"i":5,"tasks":1}`, `{"i":6,"tasks":1}`)
 	if want := `{"tasks":1,"tasks_":2,"failed":0,"out_i_sum":11,"out_i_count":2,"out_i_missing":0,"out_i_nan":0}` + "\n"; got != want || err != nil {

@@ -15,6 +15,8 @@ type source struct {
 	input, loose bool
 	// yields is set for an input that an output of its name would replace.
 	yields bool
+	// found is set once any table has had the column.
+	found bool
 
 	table *kernels.Table
 	// columns are those of table that go by the name. The first to have a value counts.
@@ -40,7 +42,7 @@ func (s *source) bind(in, out *kernels.Table) error {
 	}
 	for _, name := range []string{s.name, s.unprefixed} {
 		if c := s.table.Column(name); c != nil && (name == s.name || !s.input) {
-			s.columns = append(s.columns, c)
+			s.columns, s.found = append(s.columns, c), true
 		}
 	}
 	return nil
