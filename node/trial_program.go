@@ -18,7 +18,8 @@ import (
 const (
 	programTrialLimit = 5 * time.Second
 	// A block takes bestStarts times as long as starting the program. Where that
-	// leaves too few blocks it takes fewestStarts times, in leastBlocks or more.
+	// leaves too few blocks it takes fewestStarts times, in leastBlocks or more,
+	// if the project has that much work.
 	bestStarts, fewestStarts, leastBlocks = 20, 5, 8
 	// programBlockBytes bounds a block's inputs and outputs together.
 	programBlockBytes = 1 << 20
@@ -204,7 +205,9 @@ func (t *programTrial) blockSize() uint64 {
 	most := work / fewestBlocks
 	// Small blocks let a project that only fails halt early.
 	if 2*out.Failures(0, out.Rows) <= out.Rows {
-		most = max(most, min(uint64(fewestStarts*start/perTask), work/leastBlocks))
+		// However many devices there are, little is gained by splitting tasks that together take less than a start.
+		oneStart := min(uint64(start/perTask), uint64(out.Rows))
+		most = max(most, oneStart, min(uint64(fewestStarts*start/perTask), work/leastBlocks))
 	}
 	byTime := uint64(max(blockSpan, bestStarts*start) / perTask)
 	return roundDown(min(byTime, most, uint64(out.Rows)*programBlockBytes/uint64(t.bytes()), t.tasks.Manifest.MaxBlockSize()))
