@@ -45,7 +45,11 @@ Once a second node holds the project, this one may be switched off.`,
 		for _, warning := range o.Warnings {
 			note("Warning: %s", warning)
 		}
-		note("Published %q: %s in %s.", o.Name, counted(o.Tasks, "task"), counted(o.Blocks, "block"))
+		soFar := ""
+		if m.Search != nil {
+			soFar = " so far, and the search will add more"
+		}
+		note("Published %q: %s in %s%s.", o.Name, counted(o.Tasks, "task"), counted(o.Blocks, "block"), soFar)
 		if s.Reuse != "" || s.OnlyFailed != "" {
 			note("Reused the results of %s.", counted(o.ReusedTasks, "task"))
 		}
