@@ -46,8 +46,7 @@ func (w walkthrough) follow(heading string) (printed string) {
 		w.Fatalf("the README has no commands under %q", heading)
 	}
 	n, _ := w.gather(0)
-	info, err := n.Info(w.ctx)
-	check(w, err)
+	publisher := w.id(n)
 	volunteers := []*device{w.join("a", w.invite(n), 0), w.join("b", w.invite(n), 0)}
 	check(w, localmesh.AwaitPeers(w.ctx, volunteers, 2))
 
@@ -58,7 +57,7 @@ func (w walkthrough) follow(heading string) (printed string) {
 			id = printed
 			n.Kill()
 			for _, n = range volunteers {
-				check(w, n.Restart(w.ctx, 1, "--trust", info.ID))
+				check(w, n.Restart(w.ctx, 1, "--trust", publisher))
 			}
 			_, digest, _ = strings.Cut(w.shell(n, "covey try "+project+" 2>&1 >/dev/null"), "digest ")
 		}
