@@ -59,7 +59,10 @@ func (l *Ledger) Checkpoints(project record.ID) (string, error) {
 }
 
 // Cache returns a folder that lasts, for what can be made again.
-func (l *Ledger) Cache() string { return filepath.Join(l.dir, cacheDir) }
+func (l *Ledger) Cache() string { return CacheOf(l.dir) }
+
+// CacheOf is Cache for a data folder that need not be open.
+func CacheOf(dir string) string { return filepath.Join(dir, cacheDir) }
 
 // Scratch makes a fresh folder. What its user does not delete, the next Open does.
 func (l *Ledger) Scratch() (string, error) {

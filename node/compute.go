@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/covey-mesh/covey/kernels"
-	"github.com/covey-mesh/covey/kernels/runner"
 	"github.com/covey-mesh/covey/ledger/record"
 	"github.com/covey-mesh/covey/workpool"
 	"github.com/covey-mesh/covey/workpool/project"
@@ -69,14 +68,14 @@ func (n *Node) stopJob(id workpool.JobID) {
 }
 
 // blockRunner computes some of a job's blocks together.
-type blockRunner func(blocks record.Ranges, checkpoints kernels.Checkpoints) (runner.Result, error)
+type blockRunner func(blocks record.Ranges, checkpoints kernels.Checkpoints) (run, error)
 
 func (n *Node) compute(ctx context.Context, w *workshop, job workpool.Job) (record.Outputs, error) {
 	e, later := w.engine, job.Number > 0
 	if later {
 		e.tasks = project.NewMap(w.tasks.Manifest, e.shelf.read, n.round(job.Project, job.Round))
 	}
-	run := func(blocks record.Ranges, checkpoints kernels.Checkpoints) (runner.Result, error) {
+	runBlocks := func(blocks record.Ranges, checkpoints kernels.Checkpoints) (run, error) {
 		var tasks record.Ranges
 		for _, work := range job.Manifest.WorkOf(blocks) {
 			if first := job.Manifest.Tasks(); later {
@@ -85,7 +84,7 @@ func (n *Node) compute(ctx context.Context, w *workshop, job workpool.Job) (reco
 			}
 			own, err := w.kept.Tasks(work.From, work.To)
 			if err != nil {
-				return runner.Result{}, err
+				return run{}, err
 			}
 			for _, r := range own {
 				tasks = tasks.Append(r.From, r.To)
@@ -94,14 +93,14 @@ func (n *Node) compute(ctx context.Context, w *workshop, job workpool.Job) (reco
 		return e.run(ctx, tasks, checkpoints)
 	}
 	if job.Manifest.Program == nil {
-		return computeBuiltin(job, run)
+		return computeBuiltin(job, runBlocks)
 	}
-	return n.computeProgram(ctx, w, job, run)
+	return n.computeProgram(ctx, w, job, runBlocks)
 }
 
 // computeBuiltin sends a job's tasks to a runner together, and cuts the answer into blocks.
-func computeBuiltin(job workpool.Job, run blockRunner) (record.Outputs, error) {
-	r, err := run(job.Blocks, nil)
+func computeBuiltin(job workpool.Job, runBlocks blockRunner) (record.Outputs, error) {
+	r, err := runBlocks(job.Blocks, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -118,13 +117,13 @@ func computeBuiltin(job workpool.Job, run blockRunner) (record.Outputs, error) {
 }
 
 // computeProgram starts the program afresh for each of a job's blocks.
-func (n *Node) computeProgram(ctx context.Context, w *workshop, job workpool.Job, run blockRunner) (outputs record.Outputs, err error) {
+func (n *Node) computeProgram(ctx context.Context, w *workshop, job workpool.Job, runBlocks blockRunner) (outputs record.Outputs, err error) {
 	if err := w.prove(ctx); err != nil {
 		return nil, err
 	}
 	for block := range job.Blocks.All() {
 		checkpoints, done := n.openCheckpoints(ctx, job, block)
-		r, err := run(record.Span(block, block+1), checkpoints)
+		r, err := runBlocks(record.Span(block, block+1), checkpoints)
 		done(err == nil)
 		if err == nil && job.Manifest.Program.Module == nil && !job.Own {
 			err = w.vouch(r)
@@ -132,7 +131,7 @@ func (n *Node) computeProgram(ctx context.Context, w *workshop, job workpool.Job
 		if err != nil {
 			return nil, err
 		}
-		o, err := n.packBlock(job.Project, block, r)
+		o, err := n.packBlock(job.Project, block, r.Result)
 		if err != nil {
 			return nil, err
 		}

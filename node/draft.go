@@ -2,7 +2,6 @@ package node
 
 import (
 	"context"
-	"strings"
 
 	"github.com/covey-mesh/covey/kernels"
 	"github.com/covey-mesh/covey/kernels/runner"
@@ -66,15 +65,4 @@ func newDraft(ctx context.Context, s Submission, folder blob.Folder, runners *ru
 	}
 	d.engine = engine{runners, folderShelf{folder}, firstTasks(d.manifest, folder.Read)}
 	return d, nil
-}
-
-// explain gives a failed task's error, and the last line of its log, on one line.
-func explain(r runner.Result, row int) string {
-	text := r.Outputs.Error(row)
-	for _, log := range r.Logs {
-		if lines := strings.TrimSpace(log.Text); log.Row == row && lines != "" {
-			text += " (" + strings.TrimSpace(lines[strings.LastIndexByte(lines, '\n')+1:]) + ")"
-		}
-	}
-	return record.Printable(text, record.MaxReason)
 }

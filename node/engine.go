@@ -3,6 +3,8 @@ package node
 import (
 	"context"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/covey-mesh/covey/kernels"
 	"github.com/covey-mesh/covey/kernels/runner"
@@ -38,31 +40,55 @@ func listed(inputs *kernels.Table) project.Round {
 	return project.Round{Tasks: uint64(inputs.Rows), Inputs: func() (*kernels.Table, error) { return inputs, nil }}
 }
 
+// run is some tasks that have been computed.
+type run struct {
+	runner.Result
+	tasks record.Ranges
+	// took leaves out the reading of inputs.
+	took time.Duration
+}
+
+// explain gives a failed task's error, and the last line of its log, on one line.
+func (r run) explain(row int) string {
+	text := r.Outputs.Error(row)
+	for _, log := range r.Logs {
+		if lines := strings.TrimSpace(log.Text); log.Row == row && lines != "" {
+			text += " (" + strings.TrimSpace(lines[strings.LastIndexByte(lines, '\n')+1:]) + ")"
+		}
+	}
+	return record.Printable(text, record.MaxReason)
+}
+
 // run computes some tasks. A program gets them all in one start.
-func (e engine) run(ctx context.Context, tasks record.Ranges, checkpoints kernels.Checkpoints) (runner.Result, error) {
+func (e engine) run(ctx context.Context, tasks record.Ranges, checkpoints kernels.Checkpoints) (r run, err error) {
 	m := e.tasks.Manifest
-	if m.Program != nil {
+	if r.tasks = tasks; m.Program != nil {
 		block, err := e.block(ctx, tasks)
 		if err != nil {
-			return runner.Result{}, err
+			return r, err
 		}
 		block.Checkpoints = checkpoints
-		return e.runners.RunBlock(ctx, block)
+		began := time.Now()
+		r.Result, err = e.runners.RunBlock(ctx, block)
+		r.took = time.Since(began)
+		return r, err
 	}
 	k, out := kernelOf(m), kernels.NewTable(m.Outputs, 0)
 	for total := tasks.Count(); uint64(out.Rows) < total; {
 		// A large block goes in parts, since inputs can far outweigh outputs.
 		in, err := e.inputs(tasks.Slice(uint64(out.Rows), workpool.MaxJobTasks))
 		if err != nil {
-			return runner.Result{}, err
+			return r, err
 		}
-		part, err := e.runners.Run(ctx, k, project.ForKernel(k, in))
-		if err != nil || uint64(in.Rows) == total {
-			return runner.Result{Outputs: part}, err
+		began := time.Now()
+		r.Outputs, err = e.runners.Run(ctx, k, project.ForKernel(k, in))
+		if r.took += time.Since(began); err != nil || uint64(in.Rows) == total {
+			return r, err
 		}
-		out.Append(part)
+		out.Append(r.Outputs)
 	}
-	return runner.Result{Outputs: out}, nil
+	r.Outputs = out
+	return r, nil
 }
 
 func (e engine) inputs(tasks record.Ranges) (in *kernels.Table, err error) {

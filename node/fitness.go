@@ -88,19 +88,19 @@ func (w *workshop) prove(ctx context.Context) error {
 		w.proven.Store(true)
 		return nil
 	case r.Outputs.Error(0) != "":
-		return fmt.Errorf("task %d fails there, unlike in the publisher's trial: %s", known.Task, explain(r, 0))
+		return fmt.Errorf("task %d fails there, unlike in the publisher's trial: %s", known.Task, r.explain(0))
 	}
 	return fmt.Errorf("its answer to task %d differs from the publisher's; if only the last bits do, verify.digits rounds them", known.Task)
 }
 
 // vouch refuses a crash of a command that has never been seen to work on this
 // device, where the trial gave no answer: a module may be missing.
-func (w *workshop) vouch(r runner.Result) error {
+func (w *workshop) vouch(r run) error {
 	if r.Crashes < r.Outputs.Rows {
 		w.proven.Store(true)
 	}
 	if w.proven.Load() {
 		return nil
 	}
-	return fmt.Errorf("no task has worked there yet: %s", explain(r, 0))
+	return fmt.Errorf("no task has worked there yet: %s", r.explain(0))
 }

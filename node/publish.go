@@ -83,7 +83,7 @@ func (n *Node) prepare(ctx context.Context, s Submission, folder blob.Folder) (*
 	}
 	if m := d.manifest; m.Program != nil {
 		var report trialReport
-		report, err = d.tryProgram(ctx)
+		report, err = d.tryProgram(ctx, programTrialLimit)
 		if d.warnings = append(d.warnings, report.warnings...); report.failure != "" {
 			d.warnings = append(d.warnings, report.failure)
 		}

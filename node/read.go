@@ -3,7 +3,9 @@ package node
 import (
 	"context"
 	"fmt"
+	"iter"
 	"slices"
+	"sort"
 
 	lru "github.com/hashicorp/golang-lru/v2/simplelru"
 
@@ -44,6 +46,9 @@ func (n *Node) snapshot(ctx context.Context, id record.ID) (*Results, error) {
 		later = append(later, n.round(id, round))
 	}
 	set := results.Set{Map: project.NewMap(p.Manifest, r.read, later...), Chunks: reuse.Open(p.Manifest, r.read).Merge(r.chunks)}
+	if p.Manifest.Reuse == nil {
+		set.From = r.from
+	}
 	return &Results{p.Status, set, answer}, nil
 }
 
@@ -56,13 +61,30 @@ func (n *Node) stored(project, id record.ID) (*record.Record, error) {
 	return r, err
 }
 
-// chunks yields the outputs, numbered by the work of all rounds.
-func (r reading) chunks(yield func(results.Chunk, error) bool) {
-	defer r.rest.Reset(restAfter)
+// firsts returns where each round begins in the work of all rounds.
+func (r reading) firsts() []uint64 {
 	firsts := []uint64{0}
 	for i, round := range r.rounds {
 		firsts = append(firsts, firsts[i]+round.Manifest.Work())
 	}
+	return firsts
+}
+
+// from is chunks without the sources that end before some point in the work.
+func (r reading) from(work uint64) iter.Seq2[results.Chunk, error] {
+	firsts := r.firsts()
+	r.sources = r.sources[sort.Search(len(r.sources), func(i int) bool {
+		s := r.sources[i]
+		_, end := r.rounds[s.Round].Manifest.BlockTasks(s.To - 1)
+		return firsts[s.Round]+end > work
+	}):]
+	return r.chunks
+}
+
+// chunks yields the outputs, numbered by the work of all rounds.
+func (r reading) chunks(yield func(results.Chunk, error) bool) {
+	defer r.rest.Reset(restAfter)
+	firsts := r.firsts()
 	// A record's blocks can lie in several places, usually near each other.
 	recent, _ := lru.NewLRU[record.ID, record.Outputs](16, nil)
 	var chunk results.Chunk

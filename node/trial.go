@@ -37,14 +37,13 @@ func (e engine) trial(ctx context.Context) (blockSize uint64, err error) {
 		var outputs [2][]byte
 		var took time.Duration // the second time, with the runner warm
 		for i := range outputs {
-			began := time.Now()
 			r, err := e.run(limited, tasks, nil)
 			if err != nil && limited.Err() != nil {
 				return 1, ctx.Err()
 			} else if err != nil {
 				return 0, err
 			}
-			took, outputs[i] = time.Since(began), r.Outputs.Encode(nil, 0, r.Outputs.Rows)
+			took, outputs[i] = r.took, r.Outputs.Encode(nil, 0, r.Outputs.Rows)
 		}
 		if !bytes.Equal(outputs[0], outputs[1]) {
 			return 0, errNotDeterministic
@@ -67,6 +66,9 @@ func (e engine) sample(size uint64) record.Ranges {
 		return record.Span(0, e.tasks.Tasks())
 	}
 	runs := min(size, 64)
+	if table := e.tasks.Manifest.Table; table != nil && len(table.Parts) > 8 {
+		runs = min(size, 8) // each run costs the reading of a part
+	}
 	return project.Scatter(e.tasks.Tasks(), runs, size/runs)
 }
 

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/covey-mesh/covey/kernels"
-	"github.com/covey-mesh/covey/kernels/runner"
 	"github.com/covey-mesh/covey/ledger/record"
 	"github.com/covey-mesh/covey/workpool"
 	"github.com/covey-mesh/covey/workpool/project"
@@ -29,16 +28,10 @@ const (
 type programTrial struct {
 	engine
 	// first is task 0 alone, and last the largest sample that has ended.
-	first, last trialRun
+	first, last run
 	known       *project.Known
 	// dependent says that a task's output changes with the tasks that share its start.
 	dependent bool
-}
-
-type trialRun struct {
-	runner.Result
-	tasks record.Ranges
-	took  time.Duration
 }
 
 // trialReport is what the user should hear of a trial.
@@ -50,8 +43,8 @@ type trialReport struct {
 
 // tryProgram completes a manifest's Program and BlockSize, even if it finds
 // that the kernel is not deterministic.
-func (e engine) tryProgram(ctx context.Context) (report trialReport, err error) {
-	limited, cancel := context.WithTimeout(ctx, programTrialLimit)
+func (e engine) tryProgram(ctx context.Context, limit time.Duration) (report trialReport, err error) {
+	limited, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	t, m := &programTrial{engine: e}, e.tasks.Manifest
 	if err = t.explore(limited); limited.Err() != nil {
@@ -94,17 +87,11 @@ func names(fields []kernels.Field) (names []string) {
 	return names
 }
 
-func (t *programTrial) timed(ctx context.Context, tasks record.Ranges) (trialRun, error) {
-	began := time.Now()
-	r, err := t.run(ctx, tasks, nil)
-	return trialRun{r, tasks, time.Since(began)}, err
-}
-
 // explore keeps what it has learnt so far if ctx cuts it off.
 func (t *programTrial) explore(ctx context.Context) error {
 	// The first run also pays for the runner and for cold caches.
 	for range 2 {
-		r, err := t.timed(ctx, record.Span(0, 1))
+		r, err := t.run(ctx, record.Span(0, 1), nil)
 		if err != nil {
 			return err
 		}
@@ -121,7 +108,7 @@ func (t *programTrial) explore(ctx context.Context) error {
 	// The sample grows until its tasks outweigh the program's start.
 	for size := uint64(1); size < min(t.tasks.Tasks(), workpool.MaxJobTasks) && !t.enough(); {
 		size *= uint64(min(8, max(2, programTrialLimit/4/t.last.took)))
-		r, err := t.timed(ctx, t.sample(size))
+		r, err := t.run(ctx, t.sample(size), nil)
 		if err != nil {
 			return err
 		}
@@ -132,7 +119,7 @@ func (t *programTrial) explore(ctx context.Context) error {
 
 func (t *programTrial) enough() bool {
 	out := t.last.Outputs
-	return out.Rows >= leastBlocks && (t.last.took-t.first.took >= max(t.first.took, trialSpan) || t.bytes() > programBlockBytes)
+	return out.Rows >= leastBlocks && t.last.took-t.first.took >= max(t.first.took, trialSpan) || out.Failures(0, out.Rows) < out.Rows && t.bytes() > programBlockBytes
 }
 
 // compare runs the sample's last good task alone, and the sample again.
@@ -147,7 +134,7 @@ func (t *programTrial) compare(ctx context.Context) error {
 		t.known = knownAnswer(0, t.first.Outputs)
 	} else if row > 0 {
 		task := t.last.tasks.Slice(uint64(row), 1)
-		alone, err := t.timed(ctx, task)
+		alone, err := t.run(ctx, task, nil)
 		if err != nil {
 			return err
 		}
@@ -159,7 +146,7 @@ func (t *programTrial) compare(ctx context.Context) error {
 	if t.tasks.Manifest.Program.Module != nil {
 		return nil // the sandbox leaves it nothing to differ by
 	}
-	again, err := t.timed(ctx, t.last.tasks)
+	again, err := t.run(ctx, t.last.tasks, nil)
 	if err == nil && !t.same(again.Outputs, out) {
 		return errNotDeterministic
 	}
@@ -193,10 +180,11 @@ func (t *programTrial) bytes() int {
 }
 
 func (t *programTrial) blockSize() uint64 {
-	out := t.last.Outputs
+	out, p := t.last.Outputs, t.tasks.Manifest.Program
 	// A module's randomness is seeded by its block. With one task in each, its
-	// results owe nothing to how fast this trial happened to run.
-	if out == nil || out.Rows == 1 || t.dependent && t.tasks.Manifest.Program.Module != nil {
+	// results owe nothing to how fast this trial happened to run. A command's
+	// checkpoints are saved only if its block has one task.
+	if out == nil || out.Rows == 1 || p.Module != nil && t.dependent || p.Module == nil && p.Run.Limits.Checkpoint > 0 {
 		return 1
 	}
 	// Tasks too quick to show beside the start are taken to be only just so.
@@ -214,7 +202,7 @@ func (t *programTrial) blockSize() uint64 {
 }
 
 // firstFailure describes the first failed task of a run that has one.
-func (r trialRun) firstFailure() string {
+func (r run) firstFailure() string {
 	row := slices.IndexFunc(r.Outputs.Errors, func(message string) bool { return message != "" })
-	return fmt.Sprintf("Task %d: %s", r.tasks.Slice(uint64(row), 1)[0].From, explain(r.Result, row))
+	return fmt.Sprintf("Task %d: %s", r.tasks.Slice(uint64(row), 1)[0].From, r.explain(row))
 }

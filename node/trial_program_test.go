@@ -28,8 +28,8 @@ func TestBlocksAreWorthAProgramsStart(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		run := func(tasks int) trialRun {
-			return trialRun{Result: runner.Result{Outputs: &kernels.Table{Rows: tasks}}, tasks: record.Span(0, uint64(tasks)), took: start + time.Duration(tasks)*c.perTask}
+		run := func(tasks int) run {
+			return run{Result: runner.Result{Outputs: &kernels.Table{Rows: tasks}}, tasks: record.Span(0, uint64(tasks)), took: start + time.Duration(tasks)*c.perTask}
 		}
 		trial := programTrial{engine: engine{tasks: project.NewMap(m, nil)}, first: run(1), last: run(c.sample)}
 		if got := trial.blockSize(); got != c.want {

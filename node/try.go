@@ -117,17 +117,19 @@ func (t *Try) chooseBlocks(ctx context.Context, tasks uint64) (whole bool, err e
 	if m.Program == nil {
 		return false, nil
 	}
-	if whole = m.BlockSize > 0; whole || tasks <= uint64(2*t.config.Cores) {
-		m.BlockSize = max(m.BlockSize, 1)
-		return whole, nil
+	whole, limit := m.BlockSize > 0, programTrialLimit
+	if tasks < min(t.tasks.Tasks(), leastBlocks) {
+		limit /= 5 // a replay should not keep its user waiting
 	}
-	report, err := t.tryProgram(ctx)
+	report, err := t.tryProgram(ctx, limit)
 	if errors.Is(err, errNotDeterministic) {
 		report.warnings, err = append(report.warnings, "This could not be published, because "+err.Error()+"."), nil
 	}
 	t.warn(report.warnings)
-	m.BlockSize = max(1, min(m.BlockSize, tasks/uint64(t.config.Cores)))
-	return false, err
+	if !whole {
+		m.BlockSize = max(1, min(m.BlockSize, tasks/uint64(t.config.Cores)))
+	}
+	return whole, err
 }
 
 // compute yields the outputs of the tasks from up to to, in order.

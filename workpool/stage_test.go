@@ -176,4 +176,3 @@ func (s *stage) expectWaiting(want string) {
 		s.Fatalf("waiting for %q, want %q", got, want)
 	}
 }
-

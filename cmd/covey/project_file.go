@@ -9,10 +9,12 @@ import (
 	"path/filepath"
 
 	"github.com/adrg/xdg"
+	"github.com/spf13/cobra"
 
 	"github.com/covey-mesh/covey/kernels"
 	"github.com/covey-mesh/covey/kernels/builtin"
 	"github.com/covey-mesh/covey/kernels/runner"
+	"github.com/covey-mesh/covey/ledger"
 	"github.com/covey-mesh/covey/ledger/blob"
 	"github.com/covey-mesh/covey/ledger/record"
 	"github.com/covey-mesh/covey/workpool/project"
@@ -51,11 +53,17 @@ func openProject(path string) (f projectFile, err error) {
 
 func (f projectFile) blame(err error) error { return usageError{fmt.Errorf("%s: %w", f.path, err)} }
 
-// cacheDir keeps the modules that are compiled with no node.
-func cacheDir() string { return filepath.Join(xdg.CacheHome, "covey") }
+// cacheDir keeps compiled modules. It is the node's if there is one, so that a device compiles each once.
+func cacheDir(cmd *cobra.Command) string {
+	own := ledger.CacheOf(dataDir(cmd))
+	if _, err := os.Stat(own); err == nil {
+		return own
+	}
+	return filepath.Join(xdg.CacheHome, "covey")
+}
 
 // rehearse finds mistakes with no node running, and before any file is sent.
-func (f projectFile) rehearse(ctx context.Context, sets []string) (*project.Manifest, []project.Entry, error) {
+func (f projectFile) rehearse(ctx context.Context, cache string, sets []string) (*project.Manifest, []project.Entry, error) {
 	var module blob.Folder
 	defer func() { os.RemoveAll(string(module)) }()
 	m, paths, err := project.Paths(f.text, sets, project.Env{
@@ -72,7 +80,7 @@ func (f projectFile) rehearse(ctx context.Context, sets []string) (*project.Mani
 			if err != nil {
 				return nil, err
 			}
-			runners := runner.Pool{Command: command, Folder: cacheDir()}
+			runners := runner.Pool{Command: command, Folder: cache}
 			defer runners.Close()
 			return runners.Describe(ctx, module.Path(b.ID))
 		},

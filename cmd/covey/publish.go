@@ -30,7 +30,7 @@ Once a second node holds the project, this one may be switched off.`,
 		if err != nil {
 			return o, err
 		}
-		m, paths, err := f.rehearse(cmd.Context(), *sets)
+		m, paths, err := f.rehearse(cmd.Context(), cacheDir(cmd), *sets)
 		if err != nil {
 			return o, err
 		}

@@ -33,7 +33,7 @@ They are the same, byte for byte, as a mesh's.`,
 		if err := checkCount("--cores", *cores, node.MaxCores); err != nil {
 			return err
 		}
-		t := try{cores: *cores, out: out}
+		t := try{cores: *cores, out: out, cache: cacheDir(cmd)}
 		if cmd.Flags().Changed("tasks") {
 			t.tasks = tasks
 		}
@@ -66,6 +66,7 @@ type try struct {
 	// tasks is nil if all are wanted.
 	tasks *string
 	cores int
+	cache string
 	out   *output
 
 	began       time.Time
@@ -86,7 +87,7 @@ func (t *try) run(ctx context.Context, path string, sets []string) error {
 	ctx, stop := interruptible(ctx)
 	defer stop()
 	config := node.TryConfig{
-		Runner: runner, Cache: cacheDir(), Cores: t.cores,
+		Runner: runner, Cache: t.cache, Cores: t.cores,
 		Progress: t.progress, Warn: func(message string) { note("Warning: %s", message) },
 	}
 	local, err := node.NewTry(ctx, config, node.Submission{File: f.text, Sets: sets, Files: f.files})
