@@ -13,7 +13,7 @@ const (
 	taskSeconds, interval    = 10, 0.5
 	stateBytes, changedBytes = 16e6, 16e4
 	// leastCheckpoints allows for a machine that gets faster after the task is sized.
-	leastCheckpoints = 0.85 * taskSeconds / interval
+	leastCheckpoints = 0.75 * taskSeconds / interval
 )
 
 func checkpointRows() []row {

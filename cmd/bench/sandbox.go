@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"strings"
 	"time"
 
@@ -13,7 +14,7 @@ import (
 	"github.com/tetratelabs/wazero/imports/wasi_snapshot_preview1"
 )
 
-const sweeps, sandboxPairs = 50_000, 6
+const sweeps, sandboxPairs = 60_000, 6
 
 func sandboxRows() []row {
 	measures := []measure{
@@ -43,6 +44,8 @@ func (b *bench) stencils() ([]float64, error) {
 	}
 	var last struct{ Answer float64 }
 	bare := func(size int) (seconds float64, err error) {
+		// The collector cannot stop a guest, and more than doubles its time by trying.
+		defer debug.SetGCPercent(debug.SetGCPercent(-1))
 		var out bytes.Buffer
 		config := wazero.NewModuleConfig().WithStdin(strings.NewReader(fmt.Sprintf("{\"size\":%d}\n", size))).WithStdout(&out)
 		began := time.Now()

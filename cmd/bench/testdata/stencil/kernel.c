@@ -1,7 +1,8 @@
 /* Heat spreads over a plate from one hot edge, by a five-point stencil. */
 #include "covey.h"
 
-enum { SIDE = 256 };
+/* The plates fit a second-level cache with room to spare, so that where their pages lie does not matter. */
+enum { SIDE = 150 };
 
 static int64_t sweeps;
 static double plates[2][SIDE][SIDE];
