@@ -1,10 +1,13 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"math/bits"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/covey-mesh/covey/kernels"
@@ -15,7 +18,7 @@ import (
 )
 
 const (
-	programTrialLimit = 5 * time.Second
+	programTrialLimit, briefTrial = 5 * time.Second, time.Second
 	// A block takes bestStarts times as long as starting the program. Where that
 	// leaves too few blocks it takes fewestStarts times, in leastBlocks or more,
 	// if the project has that much work.
@@ -29,7 +32,9 @@ type programTrial struct {
 	engine
 	// first is task 0 alone, and last the largest sample that has ended.
 	first, last run
-	known       *project.Known
+	// alone is the least time that any start has taken.
+	alone time.Duration
+	known *project.Known
 	// dependent says that a task's output changes with the tasks that share its start.
 	dependent bool
 }
@@ -44,9 +49,12 @@ type trialReport struct {
 // tryProgram completes a manifest's Program and BlockSize, even if it finds
 // that the kernel is not deterministic.
 func (e engine) tryProgram(ctx context.Context, limit time.Duration) (report trialReport, err error) {
+	t, m := &programTrial{engine: e}, e.tasks.Manifest
+	if m.Program.Module != nil && (m.BlockSize > 0 || e.tasks.Tasks() == 1) {
+		limit = briefTrial // since it can only find warnings
+	}
 	limited, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	t, m := &programTrial{engine: e}, e.tasks.Manifest
 	if err = t.explore(limited); limited.Err() != nil {
 		err = ctx.Err()
 	}
@@ -89,71 +97,78 @@ func names(fields []kernels.Field) (names []string) {
 
 // explore keeps what it has learnt so far if ctx cuts it off.
 func (t *programTrial) explore(ctx context.Context) error {
-	// The first run also pays for the runner and for cold caches.
-	for range 2 {
-		r, err := t.run(ctx, record.Span(0, 1), nil)
-		if err != nil {
-			return err
-		}
-		if t.first.Outputs != nil && !t.same(t.first.Outputs, r.Outputs) {
-			return errNotDeterministic
-		}
-		if t.first, t.last = r, r; r.Outputs.Error(0) == "" {
-			t.known = knownAnswer(0, r.Outputs)
-		}
-		if r.took > programTrialLimit/5 {
-			break
-		}
+	first, err := t.run(ctx, record.Span(0, 1), nil)
+	if err != nil {
+		return err
 	}
-	// The sample grows until its tasks outweigh the program's start.
-	for size := uint64(1); size < min(t.tasks.Tasks(), workpool.MaxJobTasks) && !t.enough(); {
-		size *= uint64(min(8, max(2, programTrialLimit/4/t.last.took)))
+	if t.first, t.last, t.alone = first, first, first.took; first.Outputs.Error(0) == "" {
+		t.known = knownAnswer(0, first.Outputs)
+	}
+	for size := t.nextSample(); size > t.last.tasks.Count(); size = t.nextSample() {
 		r, err := t.run(ctx, t.sample(size), nil)
 		if err != nil {
 			return err
 		}
-		t.last = r
+		t.last, t.alone = r, min(t.alone, r.took)
 	}
 	return t.compare(ctx)
 }
 
-func (t *programTrial) enough() bool {
-	out := t.last.Outputs
-	return out.Rows >= leastBlocks && t.last.took-t.first.took >= max(t.first.took, trialSpan) || out.Failures(0, out.Rows) < out.Rows && t.bytes() > programBlockBytes
+// perTask takes tasks too quick to show beside the program's start to be only just so.
+func (t *programTrial) perTask() time.Duration {
+	if t.last.Outputs.Rows == 1 {
+		return max(1, t.alone)
+	}
+	return max(1, max(t.last.took-t.alone, t.alone/10)/time.Duration(t.last.Outputs.Rows-1))
 }
 
-// compare runs the sample's last good task alone, and the sample again.
+// nextSample grows the sample until its tasks outweigh the program's start, or fill any block.
+func (t *programTrial) nextSample() uint64 {
+	out, span := t.last.Outputs, max(t.alone, trialSpan)
+	rows, all := uint64(out.Rows), t.tasks.Tasks()
+	if out.Failures(0, out.Rows) < out.Rows && t.bytes() > programBlockBytes ||
+		rows >= leastBlocks && t.last.took-t.alone >= span || rows >= max(all/leastBlocks, 64) {
+		return 0
+	}
+	// Runs of equal length make the sample, so its size is a power of two.
+	size := uint64(1) << bits.Len64(min(max(uint64(span/t.perTask()), leastBlocks-1), 64*rows-1))
+	for size > 2*rows && time.Duration(size)*t.perTask() > programTrialLimit/4 {
+		size /= 2
+	}
+	return min(size, all, workpool.MaxJobTasks)
+}
+
+// compare runs the sample's last good task alone and, if the program is a command, the sample again.
 func (t *programTrial) compare(ctx context.Context) error {
 	out := t.last.Outputs
 	row := out.Rows - 1
 	for row >= 0 && out.Error(row) != "" {
 		row--
 	}
+	var again, alone run
+	var errAgain, errAlone error
+	var both sync.WaitGroup
+	// The sandbox leaves a module nothing to differ by.
+	if t.tasks.Manifest.Program.Module == nil {
+		both.Go(func() { again, errAgain = t.run(ctx, t.last.tasks, nil) })
+	}
+	if row > 0 {
+		alone, errAlone = t.run(ctx, t.last.tasks.Slice(uint64(row), 1), nil)
+	}
+	both.Wait()
 	if row < 0 {
 		// Only now is an error a fair test: a device that lacks a module fails too.
 		t.known = knownAnswer(0, t.first.Outputs)
-	} else if row > 0 {
-		task := t.last.tasks.Slice(uint64(row), 1)
-		alone, err := t.run(ctx, task, nil)
-		if err != nil {
-			return err
-		}
+	} else if row > 0 && errAlone == nil {
 		t.dependent = !t.same(alone.Outputs, out.Slice(row, row+1))
 		if t.known == nil && alone.Outputs.Error(0) == "" {
-			t.known = knownAnswer(task[0].From, alone.Outputs)
+			t.known = knownAnswer(alone.tasks[0].From, alone.Outputs)
 		}
 	}
-	if t.tasks.Manifest.Program.Module != nil {
-		return nil // the sandbox leaves it nothing to differ by
-	}
-	again, err := t.run(ctx, t.last.tasks, nil)
-	if err == nil && !t.same(again.Outputs, out) {
+	if again.Outputs != nil && errAgain == nil && !t.same(again.Outputs, out) {
 		return errNotDeterministic
 	}
-	if err == nil {
-		t.last.took = min(t.last.took, again.took)
-	}
-	return err
+	return cmp.Or(errAgain, errAlone)
 }
 
 func (t *programTrial) same(a, b *kernels.Table) bool {
@@ -187,15 +202,14 @@ func (t *programTrial) blockSize() uint64 {
 	if out == nil || out.Rows == 1 || p.Module != nil && t.dependent || p.Module == nil && p.Run.Limits.Checkpoint > 0 {
 		return 1
 	}
-	// Tasks too quick to show beside the start are taken to be only just so.
-	perTask := max(1, max(t.last.took-t.first.took, t.first.took/10)/time.Duration(out.Rows-1))
-	start, work := max(0, t.first.took-perTask), t.work()
+	perTask := t.perTask()
+	start, work := max(0, t.alone-perTask), t.work()
 	most := work / fewestBlocks
 	// Small blocks let a project that only fails halt early.
 	if 2*out.Failures(0, out.Rows) <= out.Rows {
-		// However many devices there are, little is gained by splitting tasks that together take less than a start.
-		oneStart := min(uint64(start/perTask), uint64(out.Rows))
-		most = max(most, oneStart, min(uint64(fewestStarts*start/perTask), work/leastBlocks))
+		// However many devices there are, little is gained by splitting tasks that together take less than two starts.
+		twoStarts := min(uint64(2*start/perTask), 2*uint64(out.Rows))
+		most = max(most, twoStarts, min(uint64(fewestStarts*start/perTask), work/leastBlocks))
 	}
 	byTime := uint64(max(blockSpan, bestStarts*start) / perTask)
 	return roundDown(min(byTime, most, uint64(out.Rows)*programBlockBytes/uint64(t.bytes()), t.tasks.Manifest.MaxBlockSize()))

@@ -18,8 +18,8 @@ func TestBlocksAreWorthAProgramsStart(t *testing.T) {
 		perTask       time.Duration
 		want          uint64
 	}{
-		{27, 27, 5 * time.Millisecond, 20},
-		{27, 8, 40 * time.Millisecond, 5},
+		{27, 27, 5 * time.Millisecond, 50},
+		{27, 8, 40 * time.Millisecond, 10},
 		{27, 2, time.Second, 1},
 		{1000, 64, 5 * time.Millisecond, 100},
 		{1e6, 64, 5 * time.Millisecond, 500},
@@ -31,7 +31,7 @@ func TestBlocksAreWorthAProgramsStart(t *testing.T) {
 		run := func(tasks int) run {
 			return run{Result: runner.Result{Outputs: &kernels.Table{Rows: tasks}}, tasks: record.Span(0, uint64(tasks)), took: start + time.Duration(tasks)*c.perTask}
 		}
-		trial := programTrial{engine: engine{tasks: project.NewMap(m, nil)}, first: run(1), last: run(c.sample)}
+		trial := programTrial{engine: engine{tasks: project.NewMap(m, nil)}, first: run(1), last: run(c.sample), alone: run(1).took}
 		if got := trial.blockSize(); got != c.want {
 			t.Errorf("%+v: got %d", c, got)
 		}

@@ -119,7 +119,7 @@ func (t *Try) chooseBlocks(ctx context.Context, tasks uint64) (whole bool, err e
 	}
 	whole, limit := m.BlockSize > 0, programTrialLimit
 	if tasks < min(t.tasks.Tasks(), leastBlocks) {
-		limit /= 5 // a replay should not keep its user waiting
+		limit = briefTrial // a replay should not keep its user waiting
 	}
 	report, err := t.tryProgram(ctx, limit)
 	if errors.Is(err, errNotDeterministic) {

@@ -1,8 +1,6 @@
 package main
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -11,12 +9,7 @@ import (
 	"github.com/adrg/xdg"
 	"github.com/spf13/cobra"
 
-	"github.com/covey-mesh/covey/kernels"
-	"github.com/covey-mesh/covey/kernels/builtin"
-	"github.com/covey-mesh/covey/kernels/runner"
 	"github.com/covey-mesh/covey/ledger"
-	"github.com/covey-mesh/covey/ledger/blob"
-	"github.com/covey-mesh/covey/ledger/record"
 	"github.com/covey-mesh/covey/workpool/project"
 )
 
@@ -60,33 +53,4 @@ func cacheDir(cmd *cobra.Command) string {
 		return own
 	}
 	return filepath.Join(xdg.CacheHome, "covey")
-}
-
-// rehearse finds mistakes with no node running, and before any file is sent.
-func (f projectFile) rehearse(ctx context.Context, cache string, sets []string) (*project.Manifest, []project.Entry, error) {
-	var module blob.Folder
-	defer func() { os.RemoveAll(string(module)) }()
-	m, paths, err := project.Paths(f.text, sets, project.Env{
-		Kernels: builtin.All(), Files: f.files,
-		Put: func(r io.Reader) (record.Blob, error) {
-			dir, err := os.MkdirTemp("", "covey-")
-			if module = blob.Folder(dir); err != nil {
-				return record.Blob{}, err
-			}
-			return module.Put(r)
-		},
-		Describe: func(b record.Blob, _ []project.File) (*kernels.Declaration, error) {
-			command, err := runnerCommand()
-			if err != nil {
-				return nil, err
-			}
-			runners := runner.Pool{Command: command, Folder: cache}
-			defer runners.Close()
-			return runners.Describe(ctx, module.Path(b.ID))
-		},
-	})
-	if _, mistake := errors.AsType[*project.FileError](err); mistake {
-		err = f.blame(err)
-	}
-	return m, paths, err
 }

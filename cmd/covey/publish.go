@@ -1,12 +1,15 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"io"
+	"net/http"
 
 	"github.com/spf13/cobra"
 
 	"github.com/covey-mesh/covey/app/client"
+	"github.com/covey-mesh/covey/node"
 	"github.com/covey-mesh/covey/workpool/project"
 )
 
@@ -30,23 +33,27 @@ Once a second node holds the project, this one may be switched off.`,
 		if err != nil {
 			return o, err
 		}
-		m, paths, err := f.rehearse(cmd.Context(), cacheDir(cmd), *sets)
+		// This finds most mistakes with no node running, and before any file is sent.
+		m, paths, err := project.Paths(f.text, *sets, project.Env{Kernels: node.Kernels(), Files: f.files})
 		if err != nil {
-			return o, err
+			return o, f.blame(err)
 		}
 		s.File, s.Sets, s.Files, s.Paths = f.text, *sets, f.files, paths
 		c, err := connect(cmd)
 		if err != nil {
 			return o, err
 		}
-		if o, err = c.Submit(cmd.Context(), s); err != nil {
+		o, err = c.Submit(cmd.Context(), s)
+		if p, ok := errors.AsType[*client.Problem](err); ok && p.Status == http.StatusUnprocessableEntity {
+			return o, f.blame(err)
+		} else if err != nil {
 			return o, err
 		}
 		for _, warning := range o.Warnings {
 			note("Warning: %s", warning)
 		}
 		soFar := ""
-		if m.Search != nil {
+		if o.Search != nil {
 			soFar = " so far, and the search will add more"
 		}
 		note("Published %q: %s in %s%s.", o.Name, counted(o.Tasks, "task"), counted(o.Blocks, "block"), soFar)

@@ -3,6 +3,7 @@ package runner
 import (
 	"crypto/sha256"
 	"errors"
+	"runtime"
 	"slices"
 	"time"
 
@@ -102,8 +103,10 @@ func (s *server) moduleFiles() map[string]string {
 
 func (s *server) describe(a *response) error {
 	defer dieWith(s.parent)()
+	// A user is waiting for this, so it compiles on several cores.
+	before := runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), min(runtime.NumCPU(), 4)))
 	m, err := s.module()
-	if err != nil {
+	if runtime.GOMAXPROCS(before); err != nil {
 		return err
 	}
 	if a.Declaration, err = m.Declaration(s.moduleFiles()); err == nil {

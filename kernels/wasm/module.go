@@ -16,6 +16,7 @@ import (
 	"sync/atomic"
 
 	"github.com/tetratelabs/wazero"
+	"github.com/tetratelabs/wazero/experimental"
 	"golang.org/x/sys/cpu"
 
 	"github.com/covey-mesh/covey/kernels"
@@ -109,7 +110,7 @@ func (m *Module) compile(binary []byte, cacheDir string) (err error) {
 		config = config.WithCompilationCache(m.cache)
 	}
 	m.runtime = wazero.NewRuntimeWithConfig(context.Background(), config.WithDebugInfoEnabled(false))
-	m.code, err = m.runtime.CompileModule(context.Background(), binary)
+	m.code, err = m.runtime.CompileModule(experimental.WithCompilationWorkers(context.Background(), runtime.GOMAXPROCS(0)), binary)
 	return err
 }
 

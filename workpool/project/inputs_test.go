@@ -80,7 +80,7 @@ func (d *desk) refuses(file, want string, sets ...string) {
 	d.Helper()
 	_, err := Parse([]byte(file), sets, d.Env)
 	_, _, dry := Paths([]byte(file), sets, d.Env)
-	if e, ok := errors.AsType[*FileError](err); !ok || !strings.Contains(e.Error(), want) || checkText(e.Message, 500) != nil || dry == nil || dry.Error() != err.Error() {
+	if e, ok := errors.AsType[*FileError](err); !ok || !strings.Contains(e.Error(), want) || checkText(e.Message, 500) != nil || dry != nil && dry.Error() != err.Error() {
 		d.Errorf("%.200q %q:\ngot  %v\nand  %v\nwant %s", file, sets, err, dry, want)
 	}
 }

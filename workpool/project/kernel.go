@@ -180,12 +180,13 @@ func (p *parser) readModule(v *value) error {
 	if file.Size > kernels.MaxModule {
 		return v.errorf("names %s, which is over the limit of %d MiB for a module", quote(file.Path), kernels.MaxModule>>20)
 	}
-	module, err := p.store(v, file, p.used != nil && p.Describe == nil)
-	if p.m.Program.Module = &module; err != nil || p.Describe == nil {
+	module, err := p.store(v, file, p.used != nil)
+	p.m.Program.Module, p.blind = &module, p.used != nil
+	if err != nil || p.blind || p.Describe == nil {
 		return err
 	}
 	var files []File
-	if listed := p.root.child("files"); listed != nil && p.used == nil {
+	if listed := p.root.child("files"); listed != nil {
 		// The module may read them first. In their own turn, they are found to be shipped.
 		if err := p.shipFiles(listed); err != nil {
 			return err

@@ -49,6 +49,8 @@ type parser struct {
 	stored int64
 	// used is set only for a dry run, which stores nothing, and gets the files that were opened.
 	used map[string]Entry
+	// blind is set once a dry run has passed over a file that later keys depend on.
+	blind bool
 }
 
 // Parse reads a project file, changed by sets of the form KEY=VALUE, and stores
@@ -61,9 +63,9 @@ func Parse(file []byte, sets []string, env Env) (*Manifest, error) {
 	return p.m, nil
 }
 
-// Paths finds the mistakes that Parse would, and returns the files that it
-// would read, with a draft of the manifest that names no real blob. It stores
-// nothing but the module, and that only if env can Describe it.
+// Paths returns the files that Parse would read, with a draft of the manifest
+// that names no real blob. It finds the mistakes that show without reading a
+// module or a table, and stores nothing.
 func Paths(file []byte, sets []string, env Env) (*Manifest, []Entry, error) {
 	p := &parser{Env: env, used: map[string]Entry{}}
 	if err := p.parse(file, sets); err != nil {
@@ -104,11 +106,16 @@ func (p *parser) parse(file []byte, sets []string) error {
 	}
 	// Each key may rely on those before it, and those that need no file come first.
 	for _, key := range []string{"name", "description", "verify", "limits", "kernel", "params", "command", "files", "folder", "table", "search", "block_size"} {
-		if v := p.root.child(key); v != nil {
-			if err := p.readKey(v); err != nil {
-				return err
-			}
+		v := p.root.child(key)
+		if v == nil || p.blind && key != "files" && key != "folder" && key != "table" {
+			continue
 		}
+		if err := p.readKey(v); err != nil {
+			return err
+		}
+	}
+	if p.blind {
+		return nil
 	}
 	return p.finish()
 }

@@ -80,6 +80,11 @@ func (p *parser) readTable(v *value) (*Table, error) {
 	if file.Size > sheet.MaxBytes {
 		return nil, named.errorf("names %s, which is over the limit of %d GiB", quote(file.Path), sheet.MaxBytes>>30)
 	}
+	if p.used != nil {
+		p.blind = true
+		_, err := p.store(named, file, true)
+		return nil, err
+	}
 	blame := func(err error) error {
 		if _, ours := errors.AsType[*FileError](err); ours {
 			return err

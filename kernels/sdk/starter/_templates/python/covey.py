@@ -1,65 +1,89 @@
-"""Covey's line protocol: a JSON object of parameters in, and one of outputs out."""
+"""Covey's line protocol: a JSON object of parameters in, and one of outputs out.
 
-import base64
-import inspect
+The program starts once for each block, so modules are imported only if needed.
+"""
+
+from __future__ import annotations
+
 import json
 import os
-import random
 import sys
-import traceback
 from collections.abc import Callable, Mapping
-from pathlib import Path
-from typing import Any
 
 
-def run(kernel: Callable[..., Mapping[str, Any]]) -> None:
+def run(kernel: Callable[..., Mapping[str, object]]) -> None:
     """Answer each task by calling kernel with its parameters.
 
     An exception fails that task alone, and what the kernel prints goes to
     standard error. A parameter named rng is given a random.Random that is
     seeded from the others.
     """
-    answers = os.fdopen(os.dup(1), "wb")
+    answers = os.fdopen(os.dup(1), "w", 1 << 16, encoding="ascii")
     os.dup2(2, 1)
     sys.stdout = sys.stderr
-    declared = inspect.signature(kernel).parameters
-    kinds = {name: getattr(p.annotation, "__name__", p.annotation) for name, p in declared.items()}
-    defaults = {name: p.default for name, p in declared.items() if isinstance(p.default, (int, float, str))}
-    encode = json.JSONEncoder(default=_plain, separators=(",", ":")).encode
-    for line in sys.stdin.buffer:
-        try:
-            given = json.loads(line.decode())
-            params = {name: _typed(name, value, kinds.get(name)) for name, value in given.items() if value is not None}
-            if "rng" in declared:
-                seed = sorted((name, _whole(value)) for name, value in {**defaults, **params}.items())
-                params["rng"] = random.Random(json.dumps(seed))
-            answer = encode(kernel(**params))
-        except Exception as error:
-            traceback.print_exc()
-            answer = encode({"error": str(error) if type(error) is ValueError and str(error) else f"{type(error).__name__}: {error}"})
-        answers.write(answer.encode() + b"\n")
-        answers.flush()
+    names, kinds, defaults = _signature(kernel)
+    seeded = "rng" in names
+    decode = json.JSONDecoder().raw_decode
+    encode = json.JSONEncoder(default=_plain, separators=(",", ":"), check_circular=False).encode
+    with answers:
+        for line in sys.stdin.buffer:
+            try:
+                params = decode(line.decode())[0]
+                if b"null" in line:
+                    params = {name: value for name, value in params.items() if value is not None}
+                for name, kind in kinds:
+                    if name in params and type(params[name]) is not kind:
+                        params[name] = _typed(name, params[name], kind)
+                if seeded:
+                    params["rng"] = _rng({**defaults, **params})
+                answer = encode(kernel(**params))
+            except Exception as error:
+                sys.excepthook(type(error), error, error.__traceback__)
+                answer = encode({"error": str(error) if type(error) is ValueError and str(error) else f"{type(error).__name__}: {error}"})
+            answers.write(answer + "\n")
 
 
-def _whole(value: Any) -> Any:
+def _signature(kernel: object) -> tuple[tuple[str, ...], list[tuple[str, type]], dict[str, object]]:
+    """Return the parameters' names, the types of those annotated as numbers, and the plain defaults."""
+    while hasattr(kernel, "__wrapped__"):
+        kernel = kernel.__wrapped__
+    code = getattr(kernel, "__code__", None)
+    if code is None:
+        return (), [], {}
+    names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+    hints = getattr(kernel, "__annotations__")
+    kinds = [(name, kind) for name in names for kind in (float, int) if hints.get(name) in (kind, kind.__name__)]
+    defaults = dict(zip(reversed(names[: code.co_argcount]), reversed(getattr(kernel, "__defaults__") or ())))
+    defaults.update(getattr(kernel, "__kwdefaults__") or {})
+    return names, kinds, {name: value for name, value in defaults.items() if isinstance(value, (int, float, str))}
+
+
+def _whole(value: object) -> object:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
-def _typed(name: str, value: Any, kind: Any) -> Any:
+def _typed(name: str, value: object, kind: type) -> object:
     """Follow an annotation, since a project file may write a float as 3 or an int as 1e6."""
-    if kind == "float":
-        return float(value)
-    if kind == "int":
-        value = _whole(value)
-        if not isinstance(value, int):
-            raise ValueError(f"{name} must be a whole number")
-    return value
+    if kind is float:
+        return kind(value)
+    if not isinstance(_whole(value), int):
+        raise ValueError(f"{name} must be a whole number")
+    return _whole(value)
 
 
-def _plain(value: Any) -> Any:
-    if isinstance(value, Path):
+def _rng(params: Mapping[str, object]) -> object:
+    import random
+
+    return random.Random(json.dumps(sorted((name, _whole(value)) for name, value in params.items())))
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, os.PathLike):
+        import base64
+
         # Read now, since the next task may write the same file.
-        return {"name": value.name, "base64": base64.b64encode(value.read_bytes()).decode()}
+        with open(value, "rb") as file:
+            return {"name": os.path.basename(value), "base64": base64.b64encode(file.read()).decode()}
     if hasattr(value, "tolist"):
         return value.tolist()
     raise TypeError(f"an output cannot be a {type(value).__name__}")
