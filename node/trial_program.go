@@ -50,9 +50,6 @@ type trialReport struct {
 // that the kernel is not deterministic.
 func (e engine) tryProgram(ctx context.Context, limit time.Duration) (report trialReport, err error) {
 	t, m := &programTrial{engine: e}, e.tasks.Manifest
-	if m.Program.Module != nil && (m.BlockSize > 0 || e.tasks.Tasks() == 1) {
-		limit = briefTrial // since it can only find warnings
-	}
 	limited, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	if err = t.explore(limited); limited.Err() != nil {
@@ -71,7 +68,10 @@ func (e engine) tryProgram(ctx context.Context, limit time.Duration) (report tri
 	if out == nil {
 		return report, err
 	}
-	m.Program.Order = names(kernels.Join(t.first.Outputs, out).Fields())
+	// How far the sample grew depends on timing, which should not show in the results.
+	if m.Program.Order = names(t.first.Outputs.Fields()); len(m.Program.Order) == 0 {
+		m.Program.Order = names(out.Fields())
+	}
 	if failed := out.Failures(0, out.Rows); failed > 0 {
 		report.failure = fmt.Sprintf("In the trial, %d of %d tasks failed. %s", failed, out.Rows, t.last.firstFailure())
 	}

@@ -23,7 +23,7 @@ type File = command.File
 // Block is some tasks of a program.
 type Block struct {
 	Program *kernels.Program
-	// Module is the path of a file whose content never changes, or "" for a command.
+	// Module is the path of a file that is named by its content, or "" for a command.
 	Module string
 	// Files are the shared ones and the block's own. Their content never changes either.
 	Files  []File

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"crypto/rand"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -71,7 +72,7 @@ func write(t *testing.T, content string) string {
 
 func compile(t testing.TB, source string, flags ...string) string {
 	gotest.Need(t, "clang", "clang")
-	path := filepath.Join(t.TempDir(), "kernel")
+	path := filepath.Join(t.TempDir(), rand.Text()) // runners tell modules apart by name
 	gotest.Run(t, ".", nil, "clang", append(flags, "-O1", "-o", path, source)...)
 	return path
 }

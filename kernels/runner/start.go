@@ -3,6 +3,7 @@ package runner
 import (
 	"crypto/sha256"
 	"errors"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"time"
@@ -117,14 +118,15 @@ func (s *server) describe(a *response) error {
 
 type openModule struct {
 	*wasm.Module
-	path   string
+	// cid is the file's name, which is the same in every project that has the module.
+	cid    string
 	limits kernels.Limits
 }
 
 // module returns the setup's module, and puts it first among those that are open.
 func (s *server) module() (*wasm.Module, error) {
-	m := openModule{path: s.setup.Module, limits: s.setup.Program.Limits}
-	if i := slices.IndexFunc(s.modules, func(o openModule) bool { return o.path == m.path && o.limits == m.limits }); i >= 0 {
+	m := openModule{cid: filepath.Base(s.setup.Module), limits: s.setup.Program.Limits}
+	if i := slices.IndexFunc(s.modules, func(o openModule) bool { return o.cid == m.cid && o.limits == m.limits }); i >= 0 {
 		m = s.modules[i]
 		s.modules = slices.Delete(s.modules, i, i+1)
 	} else {
@@ -135,7 +137,7 @@ func (s *server) module() (*wasm.Module, error) {
 			s.modules = s.modules[:warmModules-1]
 		}
 		var err error
-		if m.Module, err = wasm.Open(m.path, s.setup.Cache, m.limits); err != nil {
+		if m.Module, err = wasm.Open(s.setup.Module, s.setup.Cache, m.limits); err != nil {
 			return nil, err
 		}
 	}
