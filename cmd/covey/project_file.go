@@ -3,13 +3,16 @@ package main
 import (
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/adrg/xdg"
 	"github.com/spf13/cobra"
 
 	"github.com/covey-mesh/covey/ledger"
+	"github.com/covey-mesh/covey/node"
 	"github.com/covey-mesh/covey/workpool/project"
 )
 
@@ -30,18 +33,33 @@ type projectFile struct {
 	path  string
 	text  []byte
 	files project.Dir
+	// draft names no real blob, and inputs are the files that it needs.
+	draft  *project.Manifest
+	inputs []project.Entry
 }
 
 // openProject takes a project file, a folder that has a covey.toml, or "-" for standard input.
-func openProject(path string) (f projectFile, err error) {
+// It finds most mistakes with no node running, and before any file is copied.
+func openProject(path string, sets []string) (f projectFile, err error) {
 	if info, err := os.Stat(path); err == nil && info.IsDir() && path != "-" {
 		path = filepath.Join(path, "covey.toml")
 	}
 	f.path, f.files = path, project.Dir(filepath.Dir(path))
 	if f.text, err = readFile(path, project.MaxFileBytes); err != nil {
-		err = misuse("cannot read project file %s: %w", path, withoutPath(err))
+		return f, misuse("cannot read project file %s: %w", path, withoutPath(err))
 	}
-	return f, err
+	if f.draft, f.inputs, err = project.Paths(f.text, sets, project.Env{Kernels: node.Kernels(), Files: f.files}); err != nil {
+		return f, f.blame(err)
+	}
+	return f, nil
+}
+
+// needs reports whether a file is the project file or one that it names.
+func (f projectFile) needs(file fs.FileInfo) bool {
+	same := func(info fs.FileInfo, err error) bool { return err == nil && os.SameFile(info, file) }
+	return same(os.Stat(f.path)) || slices.ContainsFunc(f.inputs, func(e project.Entry) bool {
+		return e.Size == file.Size() && same(f.files.Stat(e.Path))
+	})
 }
 
 func (f projectFile) blame(err error) error { return usageError{fmt.Errorf("%s: %w", f.path, err)} }

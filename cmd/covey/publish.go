@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/covey-mesh/covey/app/client"
-	"github.com/covey-mesh/covey/node"
 	"github.com/covey-mesh/covey/workpool/project"
 )
 
@@ -29,16 +28,11 @@ Once a second node holds the project, this one may be switched off.`,
 	cmd.Flags().StringVar(&s.Reuse, "reuse", "", "keep the results of `PROJECT` where the kernel and the inputs are the same")
 	cmd.Flags().StringVar(&s.OnlyFailed, "only-failed", "", "compute again only the tasks that failed in `PROJECT`")
 	return reports(cmd, func(args []string) (o client.Outcome, err error) {
-		f, err := openProject(args[0])
+		f, err := openProject(args[0], *sets)
 		if err != nil {
 			return o, err
 		}
-		// This finds most mistakes with no node running, and before any file is sent.
-		m, paths, err := project.Paths(f.text, *sets, project.Env{Kernels: node.Kernels(), Files: f.files})
-		if err != nil {
-			return o, f.blame(err)
-		}
-		s.File, s.Sets, s.Files, s.Paths = f.text, *sets, f.files, paths
+		s.File, s.Sets, s.Files, s.Paths = f.text, *sets, f.files, f.inputs
 		c, err := connect(cmd)
 		if err != nil {
 			return o, err
@@ -60,7 +54,7 @@ Once a second node holds the project, this one may be switched off.`,
 		if s.Reuse != "" || s.OnlyFailed != "" {
 			note("Reused the results of %s.", counted(o.ReusedTasks, "task"))
 		}
-		if m.Program != nil && m.Program.Module == nil {
+		if p := f.draft.Program; p != nil && p.Module == nil {
 			note("A command runs only on nodes that trust this one. Volunteers start theirs with: --trust %s", o.Publisher)
 		}
 		note("%s", delivery(o))

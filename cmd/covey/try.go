@@ -75,9 +75,12 @@ type try struct {
 }
 
 func (t *try) run(ctx context.Context, path string, sets []string) error {
-	f, err := openProject(path)
+	f, err := openProject(path, sets)
 	if err != nil {
 		return err
+	}
+	if old, err := os.Stat(t.out.path); err == nil && old.Mode().IsRegular() && f.needs(old) {
+		return misuse("-o %s is the project file itself, or a file that it names", t.out.path)
 	}
 	runner, err := runnerCommand()
 	if err != nil {
@@ -99,9 +102,6 @@ func (t *try) run(ctx context.Context, path string, sets []string) error {
 	defer local.Close()
 	if err := t.out.prepareFor(local.Manifest()); err != nil {
 		return err
-	}
-	if in, err := os.Stat(f.path); err == nil && t.out.stream == nil && os.SameFile(in, t.out.old) {
-		return misuse("-o %s is the project file itself", t.out.path)
 	}
 	return t.compute(ctx, local)
 }

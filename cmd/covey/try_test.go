@@ -77,3 +77,15 @@ func TestFailedOutputLosesNothing(t *testing.T) {
 	d.equal(d.files(), before)
 	d.equal(d.read("out.csv"), "old")
 }
+
+func TestTryKeepsItsOwnInputs(t *testing.T) {
+	d := newDesk(t)
+	d.write("covey.toml", "command = ['sh', 'model.sh']\ntable = 'cases.csv'\n")
+	d.write("model.sh", "cat")
+	d.write("cases.csv", "n\n1\n")
+	d.must(os.Symlink("cases.csv", d.path("link.csv")))
+	for _, name := range []string{"cases.csv", "link.csv", "model.sh"} {
+		d.fails("try . -o "+name, 2, "a file that it names")
+	}
+	d.equal(d.read("cases.csv")+d.read("model.sh"), "n\n1\ncat")
+}

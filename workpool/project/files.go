@@ -74,9 +74,12 @@ func (d Dir) local(p string) string {
 // Open implements Files.
 func (d Dir) Open(p string) (io.ReadCloser, error) { return os.Open(d.local(p)) }
 
+// Stat follows links.
+func (d Dir) Stat(p string) (fs.FileInfo, error) { return os.Stat(d.local(p)) }
+
 // List implements Files. It follows links.
 func (d Dir) List(p string, depth int) ([]Entry, error) {
-	info, err := os.Stat(d.local(p))
+	info, err := d.Stat(p)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, nil
@@ -111,7 +114,7 @@ func (d Dir) walk(found []Entry, p string, info fs.FileInfo, depth int, above []
 		if p != "." {
 			child = strings.TrimSuffix(p, "/") + "/" + child
 		}
-		info, err := os.Stat(d.local(child))
+		info, err := d.Stat(child)
 		if err == nil {
 			found, err = d.walk(found, child, info, depth-1, above)
 		}
