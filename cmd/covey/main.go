@@ -32,6 +32,9 @@ func main() {
 	} else {
 		err = execute()
 	}
+	if errors.Is(err, errUnread) {
+		os.Exit(141) // as a shell reports SIGPIPE
+	}
 	if errors.Is(err, context.Canceled) {
 		err = errors.New("interrupted")
 	}

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -19,6 +20,9 @@ import (
 	"github.com/covey-mesh/covey/workpool/project/reduce"
 	"github.com/covey-mesh/covey/workpool/project/results"
 )
+
+// errUnread is the end of a pipe whose reader, such as head, has had enough.
+var errUnread = errors.New("nothing reads the results")
 
 // output is where results go, and in which format.
 type output struct {
@@ -158,7 +162,9 @@ func (o *output) onTerminal() bool { return o.stream != nil && isTerminal(o.stre
 // all, so fill must return soon after its context ends.
 func (o *output) write(ctx context.Context, fill func(context.Context, io.Writer) error) (err error) {
 	if o.stream != nil {
-		err = fill(ctx, o.stream)
+		if err = fill(ctx, o.stream); errors.Is(err, syscall.EPIPE) {
+			return errUnread
+		}
 	} else {
 		err = o.replace(ctx, fill)
 	}

@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"os"
+	"os/signal"
 	"runtime"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -89,6 +91,7 @@ func (t *try) run(ctx context.Context, path string, sets []string) error {
 	// The copies of the project's files must go, however this ends.
 	ctx, stop := interruptible(ctx)
 	defer stop()
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // commands would inherit Ignore
 	config := node.TryConfig{
 		Runner: runner, Cache: t.cache, Cores: t.cores,
 		Progress: t.progress, Warn: func(message string) { note("Warning: %s", message) },

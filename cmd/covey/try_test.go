@@ -3,6 +3,7 @@
 package main
 
 import (
+	"errors"
 	"os"
 	"strings"
 	"syscall"
@@ -88,4 +89,20 @@ func TestTryKeepsItsOwnInputs(t *testing.T) {
 		d.fails("try . -o "+name, 2, "a file that it names")
 	}
 	d.equal(d.read("cases.csv")+d.read("model.sh"), "n\n1\ncat")
+}
+
+func TestTryCleansUpWhenItsReaderLeaves(t *testing.T) {
+	d, temp := newDesk(t), newDesk(t)
+	cmd := d.command("try small.toml --set a={from=1,to=1000000} --set block_size=1000", "")
+	var errs strings.Builder
+	cmd.Env, cmd.Stderr = append(cmd.Env, "TMPDIR="+temp.dir), &errs
+	out, err := cmd.StdoutPipe()
+	d.must(err)
+	d.must(cmd.Start())
+	_, err = out.Read(make([]byte, 1))
+	d.must(errors.Join(err, out.Close()))
+	_ = cmd.Wait()
+	d.equal(cmd.ProcessState.ExitCode(), 141)
+	d.equal(errs.String(), "")
+	d.equal(temp.files(), "small.toml")
 }
