@@ -130,7 +130,12 @@ func (t *try) compute(ctx context.Context, local *node.Try) (err error) {
 			return results.Set{}, nil, err
 		}
 		t.bar.close()
-		search = r.Status.Search
+		if search = r.Status.Search; search != nil && t.tasks != nil {
+			// Only now is the search's last task known.
+			if _, _, err := parseTasks(*t.tasks, r.Set.Map.Tasks()); err != nil {
+				return results.Set{}, nil, err
+			}
+		}
 		return r.Set, r.Answer, nil
 	})
 	if err != nil {

@@ -106,3 +106,10 @@ func TestTryCleansUpWhenItsReaderLeaves(t *testing.T) {
 	d.equal(errs.String(), "")
 	d.equal(temp.files(), "small.toml")
 }
+
+func TestTryTasksOfASearch(t *testing.T) {
+	d := newDesk(t)
+	d.write("covey.toml", "kernel = 'sum'\n[search]\nminimize = 'sum'\nrounds = 2\n[search.params]\na = { from = 0, to = 1 }\n")
+	d.contains(d.data("try . --tasks 79"), "\n79,")
+	d.fails("try . --tasks 80", 2, "last task, 79")
+}
