@@ -133,6 +133,9 @@ func TestCommandShipsItsFiles(t *testing.T) {
 	d.equal(fmt.Sprint(d.contents(m.Program.Files), m.Program.Files[0].Executable, m.Program.Files[1].Executable), "[run=r tool.py=t] true false")
 
 	d.refuses(python+"files = ['modle.py']", `line 2: "files" names "modle.py", but no file is there; did you mean "model.py"?`)
+	d.refuses(python+"files = ['~/c.dat']", `in place of "~"`)
+	newDesk(t, "kernel.rs", "").refuses("kernel = 'kernel.wasm'", "has it been built?")
+	newDesk(t, "kernel.wasm", "").refuses("kernel = 'kernal.wasm'", `did you mean "kernel.wasm"?`)
 	d.refuses(python+"files = ['[a']", "bracket is not closed")
 	d.refuses(python+`files = ["data\table.txt"]`, "write a path with / between folders")
 	d.refuses(python+"kernel = 'sum'", "keep one")

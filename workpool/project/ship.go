@@ -73,12 +73,21 @@ func (p *parser) findOne(v *value) (Entry, error) {
 func (p *parser) notFound(v *value, at string) error {
 	var beside []string
 	near, _ := p.Files.List(path.Dir(at), 1)
+	// What is yet to be built is no misspelling of its source.
+	built := path.Ext(at) == ".wasm" || path.Ext(at) == ".exe"
 	for _, e := range near[:min(len(near), maxKeys)] {
-		beside = append(beside, path.Base(e.Path))
+		if !built || path.Ext(e.Path) == path.Ext(at) {
+			beside = append(beside, path.Base(e.Path))
+		}
 	}
 	hint := "; paths start from the project file's folder"
-	if _, uploaded := p.Files.(*Upload); uploaded {
+	switch _, uploaded := p.Files.(*Upload); {
+	case uploaded:
 		hint = "; each file is a part of the form, named by its path"
+	case strings.HasPrefix(at, "~/"):
+		hint = `; write your home folder's path in place of "~"`
+	case built:
+		hint = "; has it been built? Paths start from the project file's folder"
 	}
 	if likely := Suggest(path.Base(at), beside); likely != "" {
 		hint = "; did you mean " + quote(path.Join(path.Dir(at), likely)) + "?"
