@@ -51,6 +51,7 @@ func openProject(path string, sets []string) (f projectFile, err error) {
 	if f.draft, f.inputs, err = project.Paths(f.text, sets, project.Env{Kernels: node.Kernels(), Files: f.files}); err != nil {
 		return f, f.blame(err)
 	}
+	f.warnIfStale()
 	return f, nil
 }
 

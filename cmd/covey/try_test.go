@@ -113,3 +113,19 @@ func TestTryTasksOfASearch(t *testing.T) {
 	d.contains(d.data("try . --tasks 79"), "\n79,")
 	d.fails("try . --tasks 80", 2, "last task, 79")
 }
+
+func TestAForgottenRebuild(t *testing.T) {
+	d := newDesk(t)
+	d.write("covey.toml", "command = ['./model']\n[params]\nn = 1\n")
+	d.write("model.f90", "")
+	d.write("model", "#!/bin/sh\nexec cat\n")
+	d.write("kernel.wasm", "")
+	_, errs := d.run("try .", 0)
+	d.equal(strings.Contains(errs, "Warning"), false)
+
+	d.must(os.Chtimes(d.path("model.f90"), time.Time{}, time.Now().Add(time.Minute)))
+	_, errs = d.run("try .", 0)
+	d.contains(errs, `Warning: "model.f90" is newer than "model".`)
+	_, errs = d.run("publish . --set kernel=kernel.wasm", 1)
+	d.contains(errs, `Warning: "model.f90" is newer than "kernel.wasm".`)
+}
