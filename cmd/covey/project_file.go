@@ -44,6 +44,9 @@ func openProject(path string, sets []string) (f projectFile, err error) {
 	if info, err := os.Stat(path); err == nil && info.IsDir() && path != "-" {
 		path = filepath.Join(path, "covey.toml")
 	}
+	if isSource(path) || hasExtension(path, ".wasm .py .csv .tsv") {
+		return f, misuse("%s is not a project file: give the covey.toml that names it, or write one with `covey new`", path)
+	}
 	f.path, f.files = path, project.Dir(filepath.Dir(path))
 	if f.text, err = readFile(path, project.MaxFileBytes); err != nil {
 		return f, misuse("cannot read project file %s: %w", path, withoutPath(err))

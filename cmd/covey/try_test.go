@@ -129,3 +129,9 @@ func TestAForgottenRebuild(t *testing.T) {
 	_, errs = d.run("publish . --set kernel=kernel.wasm", 1)
 	d.contains(errs, `Warning: "model.f90" is newer than "kernel.wasm".`)
 }
+
+func TestAKernelInPlaceOfItsProjectFile(t *testing.T) {
+	d := newDesk(t)
+	d.write("kernel.wasm", "\x00asm")
+	d.fails("try kernel.wasm", 2, "not a project file", "covey.toml")
+}
