@@ -145,6 +145,21 @@ func TestCommandShipsItsFiles(t *testing.T) {
 	d.refuses("kernel = 'sum'\nfiles = 'c.dat'", "sum is built in")
 }
 
+func TestAMisspeltPlaceholder(t *testing.T) {
+	for command, want := range map[string]string{
+		`'model', '--mass={mas}'`:            `"command" has {mas}, which is no input and stays as it is; did you mean "mass"?`,
+		`'model', '{m}'`:                     `"command" has {m}, which is no input and stays as it is; the choices are mass`,
+		`'sh', '-c', 'model {Mass}'`:         `"command" has {Mass}, which is no input and stays as it is; did you mean "mass"?`,
+		`'sh', '-c', 'awk {print} {mass}'`:   "",
+		`'model', '${HOME}', '{}', '{mass}'`: "",
+	} {
+		d, got := newDesk(t), ""
+		d.Warn = func(message string) { got = message }
+		d.parse("command = [" + command + "]\n[params]\nmass = 1")
+		d.equal(got, want)
+	}
+}
+
 func TestLinksModesAndNames(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("the names here need Linux's file systems")

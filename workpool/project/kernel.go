@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -131,6 +132,25 @@ func (p *parser) shipArguments(v *value) error {
 		}
 	}
 	return nil
+}
+
+// warnOfPlaceholders catches a {name} that is no input, which would reach the command as it is.
+// An argument with spaces may be a script with braces of its own, so there only a near miss counts.
+func (p *parser) warnOfPlaceholders() {
+	var names []string
+	for _, f := range p.m.InputFields() {
+		names = append(names, f.Name)
+	}
+	placeholder := regexp.MustCompile(`(\$?)\{(\pL[\pL\pN_]{0,63})\}`)
+	for _, argument := range p.m.Program.Run.Command {
+		script := strings.ContainsAny(argument, " \n")
+		for _, found := range placeholder.FindAllStringSubmatch(argument, maxArguments) {
+			if name := found[2]; found[1] == "" && !slices.Contains(names, name) && (!script || Suggest(name, names) != "") {
+				p.warn(`"command" has {%s}, which is no input and stays as it is%s`, name, Advice(name, names))
+				return
+			}
+		}
+	}
 }
 
 func (p *parser) shipFiles(v *value) error {

@@ -175,6 +175,7 @@ func (p *parser) finish() (err error) {
 	// The node has yet to add a time and a block size, and for a program what its trial saw.
 	room := 32
 	if m.Program != nil {
+		p.warnOfPlaceholders()
 		room += 128 + kernels.MaxColumns*(kernels.MaxName+2)
 	}
 	if len(m.Encode()) > MaxManifestBytes-room {
