@@ -211,6 +211,8 @@ func (p *Pool) Remove(id record.ID) {
 	}
 	delete(p.projects, id)
 	p.active = slices.DeleteFunc(p.active, func(w *work) bool { return w.plan == pl })
+	// A ruling's next run may be about to start.
+	p.effects.Compute = slices.DeleteFunc(p.effects.Compute, func(j Job) bool { return j.Project == id && p.end(j.ID) == nil })
 	for _, j := range p.jobs {
 		if j.work.plan == pl {
 			p.stop(j)
