@@ -160,14 +160,18 @@ func (p *Pool) Failed(id JobID, reason string) {
 	}
 	j.work.own.stale = true
 	if !j.stopped {
-		j.work.backOff(reason)
+		j.work.backOff(reason, j.started)
 	}
 }
 
 // backOff hands the queue back, and stays out for longer with each fault in a row.
-func (w *work) backOff(reason string) {
-	w.plan.backoff = min(max(2*w.plan.backoff, firstBackoff), lastBackoff)
-	w.plan.fault, w.plan.resumeAt, w.picking.queue = reason, w.pool.now+w.plan.backoff, nil
+// Work that had begun by the last fault shares it, however many cores there are.
+func (w *work) backOff(reason string, began Time) {
+	pl := w.plan
+	if lastFault := pl.resumeAt - pl.backoff; pl.backoff == 0 || began > lastFault {
+		pl.backoff = min(max(2*pl.backoff, firstBackoff), lastBackoff)
+	}
+	pl.fault, pl.resumeAt, w.picking.queue = reason, w.pool.now+pl.backoff, nil
 }
 
 // blockTime is the node's best guess at how long a block takes it.

@@ -16,3 +16,21 @@ func TestNoJobStartsForAProjectThatWasRemoved(t *testing.T) {
 		t.Errorf("it starts %d jobs and stops %d", len(s.last.Compute), len(s.last.Stop))
 	}
 }
+
+func TestFaultOnManyCoresAtOnceIsOneFault(t *testing.T) {
+	const cores = 16
+	s := stageOf(t, "ann", cores, parse(t, "params.i={from=1,to=100}"))
+	for _, wait := range []Time{firstBackoff, 2 * firstBackoff, 4 * firstBackoff} {
+		if len(s.jobs) != cores {
+			t.Fatalf("%d jobs before a wait of %v", len(s.jobs), wait)
+		}
+		for _, job := range s.jobs {
+			s.Failed(job.ID, "no connected member has the module")
+		}
+		s.jobs = nil
+		if s.wait(wait - 1); len(s.jobs) > 0 {
+			t.Fatalf("it did not wait %v", wait)
+		}
+		s.wait(1)
+	}
+}

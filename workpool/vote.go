@@ -196,7 +196,7 @@ func (w *work) rule() {
 // settle treats a record of the node's own that it cannot accept as a fault of the device.
 func (w *work) settle(err error) {
 	if err != nil {
-		w.backOff("its kernel gave " + err.Error())
+		w.backOff("its kernel gave "+err.Error(), w.pool.now)
 	}
 }
 
