@@ -52,7 +52,7 @@ func (w *work) hear(r *record.Record) record.Verdict {
 	if node == w.pool.me && boot == w.pool.Seed {
 		return record.Ignored
 	}
-	if !w.open() {
+	if delete(w.plan.silent, node); !w.open() {
 		return record.Accepted
 	}
 	// Others may begin a round a moment before this node has the results that lead to it.
@@ -101,6 +101,9 @@ func (w *work) expireLeases() {
 	w.leases = slices.DeleteFunc(w.leases, func(l *lease) bool { return l.lapsed && l.expires <= w.pool.now })
 	for _, l := range w.leases {
 		if !l.lapsed && w.pool.due(l.expires) {
+			if l.Serial == 0 {
+				w.plan.silent[l.node] = true
+			}
 			w.lapse(l)
 		}
 	}

@@ -54,6 +54,9 @@ type plan struct {
 	conflicted bool // two rulings differ
 	hopeless   bool // nearly all tasks fail
 
+	// silent has the members that were expected in some round and have said nothing since.
+	silent map[record.Key]bool
+
 	lacks   string // why this node stays out for good
 	fault   string // why it stays out until resumeAt
 	backoff Time
@@ -64,7 +67,8 @@ type plan struct {
 }
 
 func (p *Pool) newPlan(r *record.Record, m *project.Manifest) *plan {
-	pl := &plan{id: r.ID, manifest: m, publisher: r.Author.Node, pool: p, rounds: map[record.Round]*work{}, lacks: p.Lacks(m, r.Author.Node)}
+	pl := &plan{id: r.ID, manifest: m, publisher: r.Author.Node, pool: p, lacks: p.Lacks(m, r.Author.Node)}
+	pl.rounds, pl.silent = map[record.Round]*work{}, map[record.Key]bool{}
 	if p.Cores == 0 {
 		pl.lacks = NoCores
 	}
@@ -203,7 +207,9 @@ func (pl *plan) enliven() {
 		if !w.live {
 			w.live = true
 			for _, q := range pl.pool.peers {
-				w.expect(q)
+				if !pl.silent[q.node] {
+					w.expect(q)
+				}
 			}
 		}
 		w.touch()

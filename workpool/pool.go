@@ -165,6 +165,7 @@ func (w *work) touch() {
 func (p *Pool) Joined(node, voter record.Key) {
 	p.peers = append(slices.DeleteFunc(p.peers, func(q peer) bool { return q.node == node }), peer{node, voter})
 	for _, w := range p.active {
+		delete(w.plan.silent, node)
 		w.expect(peer{node, voter})
 	}
 }
