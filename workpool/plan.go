@@ -213,7 +213,11 @@ func (pl *plan) enliven() {
 			}
 		}
 		w.touch()
-		if live++; live == maxLive {
+		// A round that lacks only a ruling may wait for long, and must not hold up the rest.
+		if !slices.Equal(w.done, w.all) {
+			live++
+		}
+		if live == maxLive {
 			return
 		}
 	}
