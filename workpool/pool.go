@@ -100,6 +100,8 @@ type work struct {
 	name  record.ID
 	// live is set once the round is in the chain, and near enough its front.
 	live bool
+	// active is set while it is among the pool's.
+	active bool
 
 	leases    []*lease      // other nodes'
 	computing record.Ranges // the blocks of running jobs
@@ -138,7 +140,8 @@ func (p *Pool) Step() Effects {
 		w.announce()
 	}
 	p.active = slices.DeleteFunc(p.active, func(w *work) bool {
-		return !w.running() && len(w.computing) == 0
+		w.active = w.running() || len(w.computing) > 0
+		return !w.active
 	})
 	effects := p.effects
 	p.effects = Effects{}
@@ -156,8 +159,8 @@ func (p *Pool) due(t Time) bool {
 // touch has the next Step look at a round again.
 func (w *work) touch() {
 	w.picking.exhausted = false
-	if !slices.Contains(w.pool.active, w) {
-		w.pool.active = append(w.pool.active, w)
+	if !w.active {
+		w.active, w.pool.active = true, append(w.pool.active, w)
 	}
 }
 
