@@ -17,6 +17,8 @@ const (
 	maxRefined      = 6
 	maxLevels       = 40
 	maxThresholds   = 100
+	// Every node derives the first round from the manifest alone, whenever it starts.
+	maxPopulation, maxFirstGrid = 10_000, 100_000
 )
 
 // Search says how each round's tasks follow from the results before. It has
@@ -215,8 +217,8 @@ func (p *Varied) sound() bool {
 }
 
 func (e *Evolution) sound(s *Search) error {
-	if e.Population < minPopulation || e.Population > s.MaxTasks {
-		return fmt.Errorf("has a population of %d, which is not from %d to its limit of %d tasks", e.Population, minPopulation, s.MaxTasks)
+	if most := min(s.MaxTasks, maxPopulation); e.Population < minPopulation || e.Population > most {
+		return fmt.Errorf("has a population of %d, which is not from %d to its limit of %d tasks", e.Population, minPopulation, most)
 	}
 	if !(e.Tolerance >= 0 && e.Tolerance < 1) {
 		return errors.New("has a tolerance that is not from 0 up to 1")
@@ -255,6 +257,9 @@ func (r *Refinement) sound(s *Search) error {
 	for _, p := range s.Params {
 		if p.Count < 2 || p.Whole && (p.Log || p.Count > p.fullCount(0)) {
 			return fmt.Errorf("has an unsound grid for %s", quote(p.Name))
+		}
+		if p.Count > maxFirstGrid/first {
+			return fmt.Errorf(`has a first grid of over %d points; lower a "count"`, maxFirstGrid)
 		}
 		if p.Count > uint64(s.MaxTasks)/first {
 			return fmt.Errorf(`has a first grid that is over its limit of %d tasks; lower a "count" or raise "max_tasks"`, s.MaxTasks)

@@ -150,7 +150,7 @@ func readEvolution(goal *value, dimensions int, outputs []kernels.Field) (e *Evo
 	default:
 		e.Fit, err = readFit(goal, outputs)
 	}
-	if err := cmp.Or(err, readSetting(v, "population", &e.Population, maxSearchTasks)); err != nil {
+	if err := cmp.Or(err, readSetting(v, "population", &e.Population, maxPopulation)); err != nil {
 		return nil, err
 	}
 	if e.Population < minPopulation {

@@ -118,6 +118,7 @@ func TestUnsoundSearchesAreRefused(t *testing.T) {
 			func(s *Search) { s.Params[0].From, s.Params[0].Log = -1, true },
 			func(s *Search) { s.Params[0].To, s.Params[0].Whole = 1e300, true },
 			func(s *Search) { s.Evolution.Population = 2 },
+			func(s *Search) { s.Evolution.Population, s.MaxTasks = maxSearchTasks, maxSearchTasks },
 			func(s *Search) { s.Evolution.Tolerance = math.NaN() },
 			func(s *Search) { s.Evolution.Minimize = "heat" },
 			func(s *Search) { s.Evolution.Fit[0].Output = "\x1b[2J" },
@@ -126,6 +127,7 @@ func TestUnsoundSearchesAreRefused(t *testing.T) {
 		},
 		"refine = 'heat'\nthreshold = 1": {
 			func(s *Search) { s.Params[0].Count = 1 },
+			func(s *Search) { s.Params[0].Count, s.MaxTasks = maxSearchTasks, maxSearchTasks },
 			func(s *Search) { s.Params[0].Count = 1<<54 + 1 },
 			func(s *Search) { s.Params[0].Whole = true },
 			func(s *Search) { s.Refinement.Levels = -1 },
