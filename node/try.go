@@ -91,7 +91,7 @@ func (t *Try) Search(ctx context.Context, from, to uint64) (*Results, error) {
 	for first := uint64(0); s.Tasks() != nil && first < to; {
 		round, e := listed(s.Tasks()), t.engine
 		e.tasks = project.NewMap(m, t.folder.Read, round)
-		var steering []*kernels.Table
+		var scores []float64
 		for c, err := range t.compute(ctx, e, 0, round.Tasks, whole) {
 			if err != nil {
 				return nil, err
@@ -101,9 +101,9 @@ func (t *Try) Search(ctx context.Context, from, to uint64) (*Results, error) {
 			if err := t.spool.add(clip(c, from, to)); err != nil {
 				return nil, err
 			}
-			steering = append(steering, m.Search.Narrow(c.Outputs))
+			scores = append(scores, search.Scores(m.Search, c.Outputs)...)
 		}
-		s.Advance(kernels.Join(steering...))
+		s.Advance(scores)
 		rounds, first = append(rounds, round), first+round.Tasks
 	}
 	set := results.Set{Map: project.NewMap(m, t.folder.Read, rounds...), Chunks: t.spool.chunks}

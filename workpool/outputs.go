@@ -7,18 +7,37 @@ import (
 
 	"github.com/covey-mesh/covey/kernels"
 	"github.com/covey-mesh/covey/ledger/record"
+	"github.com/covey-mesh/covey/workpool/project/search"
 )
 
-// decode passes some outputs on as tables: all in one, if the kernel is built in.
-func (t *tally) decode(outs record.Outputs, visit func(*kernels.Table)) error {
+// gist is all that the rules need of a table of outputs.
+type gist struct {
+	rows, failed int
+	// scores steer the project's search, if it has one.
+	scores []float64
+}
+
+func (t *tally) gistOf(table *kernels.Table, scored bool) gist {
+	g := gist{rows: table.Rows, failed: table.Failures(0, table.Rows)}
+	if scored && t.manifest.Search != nil {
+		g.scores = search.Scores(t.manifest.Search, table)
+	}
+	return g
+}
+
+// gists passes on those of some outputs: one for all, if the kernel is built in.
+func (t *tally) gists(outs record.Outputs, scored bool, visit func(gist)) error {
 	m := t.manifest
 	if m.Program != nil {
 		for _, o := range outs {
-			table, err := m.UnpackBlock(o.Block, o.Data, t.readBlob)
+			g, err := t.programGist(o.Data, scored)
 			if err != nil {
 				return err
 			}
-			visit(table)
+			if from, to := m.BlockTasks(o.Block); uint64(g.rows) != to-from {
+				return kernels.ErrMalformed
+			}
+			visit(g)
 		}
 		return nil
 	}
@@ -28,30 +47,43 @@ func (t *tally) decode(outs record.Outputs, visit func(*kernels.Table)) error {
 			return err
 		}
 	}
-	visit(table)
+	visit(t.gistOf(table, scored))
 	return nil
 }
 
 var errNoBlob = errors.New("an output that cannot be read from disk")
 
-func (t *tally) readBlob(b record.Blob) ([]byte, error) {
-	if data := t.store.Blob(t.id, b); data != nil {
-		return data, nil
+// programGist has no rows if the output is malformed. It reads a blob only
+// once, since naming one again costs a record next to nothing.
+func (t *tally) programGist(data []byte, scored bool) (g gist, _ error) {
+	b, large := t.manifest.OutputBlob(data)
+	if large {
+		if g, ok := t.large[b]; ok {
+			return g, nil
+		}
+		if data = t.store.Blob(t.id, b); data == nil {
+			return g, errNoBlob
+		}
 	}
-	return nil, errNoBlob
+	if table, err := kernels.Unpack(data); err == nil && uint64(table.Rows) <= t.manifest.BlockSize {
+		g = t.gistOf(table, scored || large)
+	}
+	if large {
+		t.large[b] = g
+	}
+	return g, nil
 }
 
 // failures counts the task errors in some outputs.
 func (t *tally) failures(outs record.Outputs) (n int64, err error) {
-	err = t.decode(outs, func(table *kernels.Table) { n += int64(table.Failures(0, table.Rows)) })
+	err = t.gists(outs, false, func(g gist) { n += int64(g.failed) })
 	return n, err
 }
 
-// searched returns just those columns of some outputs that the search reads.
-func (t *tally) searched(outs record.Outputs) (*kernels.Table, error) {
-	var tables []*kernels.Table
-	err := t.decode(outs, func(table *kernels.Table) { tables = append(tables, t.manifest.Search.Narrow(table)) })
-	return kernels.Join(tables...), err
+// scores returns what the search takes in of some outputs.
+func (t *tally) scores(outs record.Outputs) (scores []float64, err error) {
+	err = t.gists(outs, true, func(g gist) { scores = append(scores, g.scores...) })
+	return scores, err
 }
 
 // missingBlobs returns the large outputs of a record that the node does not have.

@@ -48,6 +48,8 @@ type plan struct {
 	// The search has taken in the results of the chain's first rounds, this many.
 	search  *search.Search
 	learned int
+	// large has the gist of each output blob that has been read.
+	large map[record.Blob]gist
 
 	cancelled  bool
 	halt       record.ID
@@ -68,7 +70,7 @@ type plan struct {
 
 func (p *Pool) newPlan(r *record.Record, m *project.Manifest) *plan {
 	pl := &plan{id: r.ID, manifest: m, publisher: r.Author.Node, pool: p, lacks: p.Lacks(m, r.Author.Node)}
-	pl.rounds, pl.silent = map[record.Round]*work{}, map[record.Key]bool{}
+	pl.rounds, pl.large, pl.silent = map[record.Round]*work{}, map[record.Blob]gist{}, map[record.Key]bool{}
 	if p.Cores == 0 {
 		pl.lacks = NoCores
 	}
@@ -86,7 +88,7 @@ func (pl *plan) work(round record.Round) *work {
 	m := pl.manifest.ForRound(uint64(round.Tasks))
 	return &work{
 		plan: pl, pool: pl.pool, round: Round{Round: round, Manifest: m}, name: round.Name(pl.id),
-		tally: newTally(pl.id, m, pl.pool.load, pl.pool.Store),
+		tally: newTally(pl, m),
 	}
 }
 
@@ -171,11 +173,11 @@ func (pl *plan) derive() {
 	for pl.learned < len(pl.chain) && pl.chain[pl.learned].complete() {
 		w := pl.chain[pl.learned]
 		outs := w.outputs(w.all)
-		table, err := w.searched(outs)
-		if err != nil || uint64(table.Rows) != w.manifest.Work() {
+		scores, err := w.scores(outs)
+		if err != nil || uint64(len(scores)) != w.manifest.Work() {
 			return // the disk is failing
 		}
-		pl.search.Advance(table)
+		pl.search.Advance(scores)
 		pl.learned++
 		basis := slices.Clone(w.name[:])
 		for _, o := range outs {

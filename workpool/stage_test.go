@@ -26,6 +26,7 @@ type stage struct {
 	held      map[record.ID]record.Outputs
 	heldReads int
 	blobs     map[record.ID][]byte
+	blobReads int
 	stored    []record.Entry
 	jobs      []Job
 	last      Effects
@@ -45,7 +46,10 @@ func (s *stage) Held(_, id record.ID) record.Outputs {
 
 func (s *stage) HasBlob(_ record.ID, b record.Blob) bool { return s.blobs[b.ID] != nil }
 
-func (s *stage) Blob(_ record.ID, b record.Blob) []byte { return s.blobs[b.ID] }
+func (s *stage) Blob(_ record.ID, b record.Blob) []byte {
+	s.blobReads++
+	return s.blobs[b.ID]
+}
 
 // newStage publishes a project of four blocks as "publisher", and gives it to a pool that is me.
 func newStage(t *testing.T, me string, cores, quorum int) *stage {

@@ -15,6 +15,8 @@ type tally struct {
 	all      record.Ranges
 	load     func(project, id record.ID) *record.Record
 	store    Store
+	// large is shared by a project's rounds.
+	large map[record.Blob]gist
 
 	sealed byVoter // of the blocks that are not done
 	seals  index
@@ -30,8 +32,8 @@ type tally struct {
 	failed     int64 // tasks, in verified blocks
 }
 
-func newTally(id record.ID, m *project.Manifest, load func(project, id record.ID) *record.Record, store Store) tally {
-	return tally{id: id, manifest: m, all: record.Span(0, m.Blocks()), load: load, store: store, sealed: byVoter{}}
+func newTally(pl *plan, m *project.Manifest) tally {
+	return tally{id: pl.id, manifest: m, all: record.Span(0, m.Blocks()), load: pl.pool.load, store: pl.pool.Store, large: pl.large, sealed: byVoter{}}
 }
 
 func (t *tally) complete() bool {

@@ -272,14 +272,3 @@ func (r *Refinement) sound(s *Search) error {
 	}
 	return nil
 }
-
-// Narrow returns just those of some outputs' columns that steer the search.
-func (s *Search) Narrow(outputs *kernels.Table) *kernels.Table {
-	unread := func(c kernels.Column) bool {
-		if e := s.Evolution; e != nil {
-			return c.Name != e.Minimize && c.Name != e.Maximize && !slices.ContainsFunc(e.Fit, func(o Observed) bool { return o.Output == c.Name })
-		}
-		return c.Name != s.Refinement.Output
-	}
-	return &kernels.Table{Rows: outputs.Rows, Columns: slices.DeleteFunc(slices.Clone(outputs.Columns), unread), Errors: outputs.Errors}
-}

@@ -82,7 +82,7 @@ func (e *evolution) table() *kernels.Table {
 }
 
 func (e *evolution) next(r round, _ int) (*kernels.Table, string) {
-	costs := costs(e.Evolution, r.outputs)
+	costs := r.scores
 	if least := slices.Min(costs); least < e.members[0].cost {
 		row := slices.Index(costs, least)
 		e.best = &project.BestTask{Task: uint64(r.first + row), Input: inputsOf(r.inputs, row), Objective: signed(e.Evolution, costs[row])}

@@ -49,9 +49,8 @@ func (r *refinement) first() *kernels.Table {
 }
 
 func (r *refinement) next(last round, room int) (*kernels.Table, string) {
-	o := outputOf(last.outputs, r.Output)
 	for row, p := range r.asked {
-		r.tasks[p], r.values = int32(last.first+row), append(r.values, r.value(o, row))
+		r.tasks[p], r.values = int32(last.first+row), append(r.values, last.scores[row])
 	}
 	if next := r.explore(r.waiting, room); next.Rows > 0 {
 		return next, ""
@@ -67,7 +66,8 @@ func (r *refinement) next(last round, room int) (*kernels.Table, string) {
 	return nil, "the boundary is traced"
 }
 
-func (r *refinement) value(o *output, row int) float64 {
+// compared returns what a refinement compares of a row: NaN if it has no value.
+func compared(r *project.Refinement, o *output, row int) float64 {
 	if len(r.Thresholds) == 0 && r.Difference == 0 {
 		return o.label(row)
 	}

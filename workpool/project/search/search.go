@@ -25,11 +25,12 @@ type method interface {
 	answer() []uint64
 }
 
-// round is tasks with their outputs.
+// round is tasks with their scores.
 type round struct {
 	// first counts the tasks of the rounds before.
-	first           int
-	inputs, outputs *kernels.Table
+	first  int
+	inputs *kernels.Table
+	scores []float64
 }
 
 // Search is a search under way. It is not safe for concurrent use.
@@ -63,9 +64,22 @@ func (s *Search) begin(varied *kernels.Table) {
 // ended. The table has at least one row, and never changes.
 func (s *Search) Tasks() *kernels.Table { return s.tasks }
 
-// Advance takes the current round's outputs, a row for each task, and goes on to the next.
-func (s *Search) Advance(outputs *kernels.Table) {
-	limits, last := s.manifest.Search, round{s.done, s.tasks, outputs}
+// Scores returns all that a search needs of some outputs: a number for each
+// row, which owes nothing to the other rows.
+func Scores(s *project.Search, outputs *kernels.Table) []float64 {
+	if s.Evolution != nil {
+		return costs(s.Evolution, outputs)
+	}
+	values, o := make([]float64, outputs.Rows), outputOf(outputs, s.Refinement.Output)
+	for row := range values {
+		values[row] = compared(s.Refinement, o, row)
+	}
+	return values
+}
+
+// Advance takes the Scores of the current round's tasks, and goes on to the next.
+func (s *Search) Advance(scores []float64) {
+	limits, last := s.manifest.Search, round{s.done, s.tasks, scores}
 	s.rounds, s.done, s.tasks = s.rounds+1, s.done+s.tasks.Rows, nil
 	room := limits.MaxTasks - s.done
 	switch next, ended := s.method.next(last, room); {

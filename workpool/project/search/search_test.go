@@ -50,7 +50,7 @@ func run(t testing.TB, m *project.Manifest, compute kernel) (*Search, *kernels.T
 			t.Fatalf("round %d has %d rows of %v, and %q", s.rounds, in.Rows, in.Fields(), s.ended)
 		}
 		all.Append(in)
-		s.Advance(compute(in))
+		s.Advance(Scores(m.Search, compute(in)))
 	}
 	if _, err := json.Marshal(s.Status()); err != nil || s.Status().Ended == "" {
 		t.Fatalf("the status is %v: %v", s.Status(), err)
