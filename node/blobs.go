@@ -17,8 +17,9 @@ const (
 	keepers = 2
 	// longestCopy is how long a publish believes a member that says it is still getting them.
 	longestCopy = time.Hour
-	// maxFetches is the most records whose large outputs are fetched at once. Catch-up brings the rest again.
-	maxFetches = 16
+	// maxFetches is the most records whose large outputs are fetched at once.
+	// Others wait, up to maxWaitingBytes of them, and catch-up brings the rest again.
+	maxFetches, maxWaitingBytes = 16, 8 << 20
 )
 
 // meshShelf fetches a project's blobs as they are needed.
@@ -98,19 +99,37 @@ func awaitCopy(ctx context.Context, held, moving <-chan struct{}) bool {
 	}
 }
 
+// fetches is the records whose large outputs are on their way, or wait their turn.
+type fetches struct {
+	all          map[record.ID]bool
+	waiting      []workpool.Fetch
+	waitingBytes int
+}
+
 // fetchOutputs gets a record's large outputs, and then receives it again.
 func (n *Node) fetchOutputs(f workpool.Fetch) {
-	r := f.Record
-	if n.fetching[r.ID] || len(n.fetching) >= maxFetches {
+	q := &n.fetches
+	if q.all[f.Record.ID] || q.waitingBytes >= maxWaitingBytes {
 		return
 	}
-	n.fetching[r.ID] = true
+	q.all[f.Record.ID], q.waiting, q.waitingBytes = true, append(q.waiting, f), q.waitingBytes+len(f.Record.Raw)
+	n.fetchNext()
+}
+
+func (n *Node) fetchNext() {
+	q := &n.fetches
+	if len(q.waiting) == 0 || len(q.all)-len(q.waiting) == maxFetches {
+		return
+	}
+	r, blobs := q.waiting[0].Record, q.waiting[0].Blobs
+	q.waiting[0], q.waiting, q.waitingBytes = workpool.Fetch{}, q.waiting[1:], q.waitingBytes-len(r.Raw)
 	n.running.Go(func() {
-		err := n.blobs.GetAll(n.ctx, r.Project, f.Blobs)
+		err := n.blobs.GetAll(n.ctx, r.Project, blobs)
 		n.post(func() {
-			if delete(n.fetching, r.ID); err == nil {
+			if delete(q.all, r.ID); err == nil {
 				n.pool.Receive(r)
 			}
+			n.fetchNext()
 		})
 	})
 }

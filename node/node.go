@@ -69,9 +69,9 @@ type Node struct {
 	store      store
 	jobs       map[workpool.JobID]context.CancelFunc
 	workshops  map[record.ID]*workshop
-	fetching   map[record.ID]bool // records whose outputs are on their way
-	lastDraft  int64              // the latest Created given to a manifest
-	room       int64              // bytes that the disk can still take
+	fetches    fetches
+	lastDraft  int64 // the latest Created given to a manifest
+	room       int64 // bytes that the disk can still take
 	changed    chan struct{}
 	stats      Stats
 	catchingUp map[record.ID]bool
@@ -100,7 +100,7 @@ func Start(c Config) (*Node, error) {
 		return nil, err
 	}
 	n := &Node{
-		workshops: map[record.ID]*workshop{}, fetching: map[record.ID]bool{}, trusted: trusted,
+		workshops: map[record.ID]*workshop{}, fetches: fetches{all: map[record.ID]bool{}}, trusted: trusted,
 		config: c, catalog: mesh.NewCatalog(), started: time.Now(),
 		runners: runner.Pool{Command: c.Runner, Idle: true},
 		jobs:    map[workpool.JobID]context.CancelFunc{}, changed: make(chan struct{}),

@@ -1,0 +1,95 @@
+package node
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"runtime"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/covey-mesh/covey/kernels"
+	"github.com/covey-mesh/covey/ledger/record"
+	"github.com/covey-mesh/covey/workpool/project"
+)
+
+func startWith(t *testing.T, c Config) *Node {
+	c.Listen, c.Runner = []string{"/ip4/127.0.0.1/tcp/0"}, []string{os.Args[0], "honest"}
+	n, err := Start(c)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { n.Close() })
+	return n
+}
+
+func (n *Node) guest(t *testing.T) *Node {
+	tickets, err := n.Invite("guest", 1, false)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return startWith(t, Config{Dir: t.TempDir(), Ticket: tickets[0]})
+}
+
+// publishScript publishes tasks that a shell answers, with one in each block.
+func (n *Node) publishScript(t *testing.T, tasks int, answer string) record.ID {
+	if runtime.GOOS == "windows" {
+		t.Skip("there is no sh")
+	}
+	file := fmt.Sprintf("command = ['sh', '-c', %q]\nblock_size = 1\nparams.i = { from = 1, to = %d }", "while read line; do "+answer+"; done", tasks)
+	o, err := n.Publish(t.Context(), Submission{File: []byte(file)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	id, _ := record.ParseID(o.ID)
+	return id
+}
+
+// until returns a project's status once it passes a test.
+func (n *Node) until(t *testing.T, id record.ID, passes func(project.Status) bool) project.Status {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), 15*time.Second)
+	defer cancel()
+	for {
+		s, err := n.Status(t.Context(), id.String())
+		if err == nil && passes(s) {
+			return s
+		}
+		select {
+		case <-time.After(10 * time.Millisecond):
+		case <-ctx.Done():
+			t.Fatalf("it stays at %+v, %v", s, err)
+		}
+	}
+}
+
+func ended(s project.Status) bool { return s.State != project.Running }
+
+// largeRuling stores a large output on the publisher's node, and returns a record of it that no node has.
+func (n *Node) largeRuling(t *testing.T, id record.ID, block uint64) (*record.Record, record.Blob) {
+	table := kernels.NewTable([]kernels.Field{{Name: "text", Type: kernels.Text}}, 1)
+	table.Columns[0].Texts[0] = fmt.Sprint(block, strings.Repeat("x", 1<<20))
+	data, large := project.PackBlock(table)
+	if err := n.blobs.Put(id, large); err != nil {
+		t.Fatal(err)
+	}
+	return n.sign(record.Outputs{{Block: block, Data: data}}.Revealed(record.Ruling, id)), record.BlobOf(large)
+}
+
+func TestRecordsWaitTheirTurnForLargeOutputs(t *testing.T) {
+	const blocks = 2*maxFetches + 1
+	publisher := start(t, "honest")
+	id, guest := publisher.publishScript(t, blocks, "echo {}"), publisher.guest(t)
+	guest.until(t, id, func(project.Status) bool { return true })
+	var rulings []*record.Record
+	for block := range uint64(blocks) {
+		r, _ := publisher.largeRuling(t, id, block)
+		rulings = append(rulings, r)
+	}
+	// They come just once, as in one pass of a catch-up.
+	if _, err := (handler{guest}).Receive(t.Context(), rulings); err != nil {
+		t.Fatal(err)
+	}
+	guest.until(t, id, ended)
+}
