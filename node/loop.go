@@ -2,12 +2,15 @@ package node
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"os"
 	"runtime"
 	"runtime/debug"
 	"time"
 
 	"github.com/covey-mesh/covey/ledger"
+	"github.com/covey-mesh/covey/ledger/blob"
 	"github.com/covey-mesh/covey/ledger/record"
 	"github.com/covey-mesh/covey/workpool"
 )
@@ -189,8 +192,13 @@ func (s *store) Held(project, seal record.ID) record.Outputs {
 
 func (s *store) HasBlob(project record.ID, b record.Blob) bool { return s.ledger.Blobs(project).Has(b) }
 
+// Blob deletes one that is damaged, so that it is fetched again.
 func (s *store) Blob(project record.ID, b record.Blob) []byte {
-	data, _ := s.ledger.Blobs(project).Read(b)
+	folder := s.ledger.Blobs(project)
+	data, err := folder.Read(b)
+	if errors.Is(err, blob.ErrDamaged) {
+		os.Remove(folder.Path(b.ID))
+	}
 	return data
 }
 

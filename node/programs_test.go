@@ -93,3 +93,22 @@ func TestRecordsWaitTheirTurnForLargeOutputs(t *testing.T) {
 	}
 	guest.until(t, id, ended)
 }
+
+func TestDamagedOutputIsFetchedAgain(t *testing.T) {
+	publisher := start(t, "honest")
+	id, guest := publisher.publishScript(t, 1, "echo {}"), publisher.guest(t)
+	guest.until(t, id, func(project.Status) bool { return true })
+	ruling, b := publisher.largeRuling(t, id, 0)
+	path, err := guest.blobs.Get(t.Context(), id, b)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if os.Remove(path); os.WriteFile(path, make([]byte, b.Size), 0o600) != nil {
+		t.Fatal("cannot damage the file")
+	}
+	if _, err := (handler{publisher}).Receive(t.Context(), []*record.Record{ruling}); err != nil {
+		t.Fatal(err)
+	}
+	publisher.deliver(t.Context(), ruling)
+	guest.until(t, id, ended)
+}
