@@ -2,6 +2,7 @@ package node
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -50,13 +51,16 @@ func (n *Node) startJob(job workpool.Job) {
 		n.post(func() {
 			delete(n.jobs, job.ID)
 			n.stats.ComputeTime += took
-			if err != nil {
+			switch {
+			case errors.Is(err, errNotDeterministic):
+				n.pool.Erratic(job.ID, job.Manifest.Program.Known.Task)
+			case err != nil:
 				n.pool.Failed(job.ID, err.Error())
-				return
+			default:
+				n.stats.BlocksComputed += uint64(len(outputs))
+				n.stats.TasksComputed += job.Manifest.WorkOf(job.Blocks).Count()
+				n.pool.Computed(job.ID, outputs)
 			}
-			n.stats.BlocksComputed += uint64(len(outputs))
-			n.stats.TasksComputed += job.Manifest.WorkOf(job.Blocks).Count()
-			n.pool.Computed(job.ID, outputs)
 		})
 	})
 }
@@ -118,7 +122,7 @@ func computeBuiltin(job workpool.Job, runBlocks blockRunner) (record.Outputs, er
 
 // computeProgram starts the program afresh for each of a job's blocks.
 func (n *Node) computeProgram(ctx context.Context, w *workshop, job workpool.Job, runBlocks blockRunner) (outputs record.Outputs, err error) {
-	if err := w.prove(ctx); err != nil {
+	if err := w.prove(ctx, job.Own); err != nil {
 		return nil, err
 	}
 	for block := range job.Blocks.All() {

@@ -70,7 +70,8 @@ func lacksBuiltin(m *project.Manifest) string {
 }
 
 // prove has a command reproduce the trial's answer, once, before the node votes.
-func (w *workshop) prove(ctx context.Context) error {
+// On the publisher's own node, it returns errNotDeterministic if no node ever will.
+func (w *workshop) prove(ctx context.Context, own bool) error {
 	known := w.tasks.Manifest.Program.Known
 	w.proving.Lock()
 	defer w.proving.Unlock()
@@ -80,7 +81,8 @@ func (w *workshop) prove(ctx context.Context) error {
 	if known.Task >= w.tasks.Tasks() {
 		return fmt.Errorf("the project's known answer is to task %d, which it does not have", known.Task)
 	}
-	r, err := w.run(ctx, record.Span(known.Task, known.Task+1), nil)
+	task := record.Span(known.Task, known.Task+1)
+	r, err := w.run(ctx, task, nil)
 	switch {
 	case err != nil:
 		return err
@@ -89,6 +91,12 @@ func (w *workshop) prove(ctx context.Context) error {
 		return nil
 	case r.Outputs.Error(0) != "":
 		return fmt.Errorf("task %d fails there, unlike in the publisher's trial: %s", known.Task, r.explain(0))
+	case own:
+		// The trial may have been cut off before it ran anything twice.
+		again, err := w.run(ctx, task, nil)
+		if err == nil && again.Outputs.Error(0) == "" && *knownAnswer(0, again.Outputs) != *knownAnswer(0, r.Outputs) {
+			return errNotDeterministic
+		}
 	}
 	return fmt.Errorf("its answer to task %d differs from the publisher's; if only the last bits do, verify.digits rounds them", known.Task)
 }

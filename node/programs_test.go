@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"runtime"
 	"strings"
 	"testing"
@@ -111,4 +112,26 @@ func TestDamagedOutputIsFetchedAgain(t *testing.T) {
 	}
 	publisher.deliver(t.Context(), ruling)
 	guest.until(t, id, ended)
+}
+
+// A trial that is cut off after one run leaves a known answer that nothing has checked.
+func TestPublisherThatCannotRepeatTheKnownAnswer(t *testing.T) {
+	for later, want := range map[string]struct {
+		state project.State
+		why   string
+	}{
+		"$$": {project.Halted, "not deterministic"},
+		"2":  {project.Running, "differs from the publisher's"}, // its software has changed, and others may yet finish
+	} {
+		c, changed := Config{Dir: t.TempDir()}, filepath.Join(t.TempDir(), "changed")
+		n := startWith(t, c)
+		id := n.publishScript(t, 2, fmt.Sprintf(`v=1; if [ -e '%s' ]; then v=%s; fi; echo "{\"v\": $v}"`, changed, later))
+		if n.Close(); os.WriteFile(changed, nil, 0o600) != nil {
+			t.Fatal("cannot change the kernel")
+		}
+		c.Cores = 1
+		startWith(t, c).until(t, id, func(s project.Status) bool {
+			return s.State == want.state && strings.Contains(s.WaitingFor, want.why) && s.Verified == 0
+		})
+	}
 }

@@ -23,7 +23,7 @@ const (
 // JobID tells a pool's jobs apart.
 type JobID uint64
 
-// Job is some blocks for one core to compute. The caller answers with Computed or Failed.
+// Job is some blocks for one core to compute. The caller answers with Computed, Failed or Erratic.
 type Job struct {
 	ID      JobID
 	Project record.ID
@@ -138,17 +138,28 @@ func (p *Pool) Computed(id JobID, outputs record.Outputs) {
 	j.runsLeft--
 	switch differ := outputs.Differ(j.outputs); {
 	case len(differ) > 0:
-		reason := fmt.Sprintf("the kernel is not deterministic: the publisher's own runs of block %d differ", differ[0].From)
-		if m := w.manifest; m.Program != nil && m.Program.Module == nil {
-			reason += "; seed any randomness from the inputs, or round the outputs with verify.digits"
-		}
-		w.settle(w.plan.chain[0].issue(record.Body{Kind: record.Halt, Reason: reason}, nil))
+		w.haltErratic(fmt.Sprintf("block %d", differ[0].From))
 	case j.runsLeft == 0:
 		w.collect(j, outputs)
 	case !j.stopped:
 		j.outputs = outputs
 		p.start(j)
 	}
+}
+
+// Erratic ends a job of the publisher's, whose runs of one task have differed.
+func (p *Pool) Erratic(id JobID, task uint64) {
+	if j := p.end(id); j != nil {
+		j.work.haltErratic(fmt.Sprintf("task %d", task))
+	}
+}
+
+func (w *work) haltErratic(what string) {
+	reason := fmt.Sprintf("the kernel is not deterministic: the publisher's own runs of %s differ", what)
+	if m := w.manifest; m.Program != nil && m.Program.Module == nil {
+		reason += "; seed any randomness from the inputs, or round the outputs with verify.digits"
+	}
+	w.settle(w.plan.chain[0].issue(record.Body{Kind: record.Halt, Reason: reason}, nil))
 }
 
 // Failed reports that a job gave no outputs: it was stopped, or the device is
