@@ -13,9 +13,9 @@ func TestPublishAFolderAndAddTasks(t *testing.T) {
 	d.write("study/covey.toml", "command = ['echo.sh']\ntable = '../cases.csv'\n")
 	d.write("study/echo.sh", "#!/bin/sh\nexec cat\n")
 	d.write("cases.csv", "n\n1\nl\n3\n")
+	d.node("--cores 1")
 	d.fails("publish study", 2, "study/covey.toml", `cases.csv: line 3: "l"`)
 
-	d.node("--cores 1")
 	d.write("cases.csv", "Cases\n\nn\n1\n2\n")
 	_, errs := d.run("publish study", 0)
 	d.contains(errs, `Published "echo": 2 tasks`, "Warning: ../cases.csv: the header is on line 3", "--trust "+d.info("").ID)
