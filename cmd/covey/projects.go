@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -68,7 +69,7 @@ func showStatus(w io.Writer, s project.Status) {
 		field(w, "waiting for", s.WaitingFor)
 		field(w, "devices", fmt.Sprint(s.Devices))
 	} else {
-		field(w, "because", s.WaitingFor)
+		field(w, "because", strings.TrimPrefix(s.WaitingFor, "nothing: "))
 	}
 	field(w, "verified", fmt.Sprintf("%s of %s (%s)", number(s.Verified), counted(s.Blocks, "block"), percent(s.Verified, s.Blocks)))
 	ifAny("", s.Verified-s.Ruled, "block", fmt.Sprintf(" by a quorum of %d", s.Quorum))
