@@ -64,7 +64,6 @@ func TestErrorsAreProblemDocuments(t *testing.T) {
 		{"POST", "/projects?set=name=a;b", smallProject, 400, "percent-encoded"},
 		{"POST", "/projects?set=block_size=0", smallProject, 422, "block_size"},
 		{"POST", "/projects", "", 422, "kernel"},
-		{"POST", "/projects", strings.Repeat("#", project.MaxFileBytes+1), 413, "4 MiB"},
 		{"POST", "/invites", `{"count": -1}`, 400, "count"},
 		{"POST", "/invites", `{"name": "\u001b[2J"}`, 400, "printable"},
 		{"POST", "/invites", `{"cuont": 2}`, 422, "cuont"},
@@ -77,6 +76,8 @@ func TestErrorsAreProblemDocuments(t *testing.T) {
 	// This length is refused before the body is asked for.
 	huge := strings.NewReader(strings.Repeat("#", project.MaxFileBytes+1))
 	s.problem(s.request("POST", "/api/v1/projects", huge, "Expect", "100-continue"), 413, "4 MiB")
+	// With no length given, the body is read up to the limit.
+	s.problem(s.request("POST", "/api/v1/projects", io.MultiReader(huge)), 413, "4 MiB")
 
 	p := s.problem(s.request("POST", "/api/v1/projects", io.MultiReader(strings.NewReader("kernel = 'spin'\n[params]\nruonds = 1\n"))), 422, `"rounds"`)
 	equal(t, p.Line, 3)
