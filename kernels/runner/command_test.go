@@ -85,10 +85,12 @@ func TestOutputFiles(t *testing.T) {
 	}
 	expect(t, files(`open("out", "w").write(str(n)); say(f={"file": "./" * n + "out"})`, 2), "MA==", "MQ==")
 	expect(t, files(`open("out", "w").write(str(n)); say(error="no") if n else say(f={"file": "out"})`, 2), "MA==", "no")
+	expect(t, files(`open(str(n // 2), "w").write(str(n % 2)); say(error="no") if n % 2 else say(f={"file": str(n // 2)})`, 4), "MA==", "no", "MA==", "no")
+	expect(t, files(`os.system("rm -f *"); open(str(n), "w").write(str(n)); say(f={"file": str(n)})`, 2), "MA==", "MQ==")
 
 	outside := write(t, "private")
 	r = files(`
-if n == 0: os.symlink("`+outside+`", "link"); os.mkfifo("pipe"); open("big", "w").write("x" * 1001)
+if not os.path.exists("big"): os.symlink("`+outside+`", "link"); os.mkfifo("pipe"); open("big", "w").write("x" * 1001)
 say(f={"file": ["link", "`+outside+`", "../work/../..", "pipe", "absent", "big"][n]})`, 6)
 	const no = "is not a file inside the working folder"
 	expect(t, r, no, no, no, no, no, "raise limits.output")

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 
 	"github.com/covey-mesh/covey/kernels/command"
 )
@@ -13,12 +14,13 @@ type outputFiles struct {
 	*command.Workspace
 	limit int64
 
-	// namers has the row that named each path, and rows counts those rows.
+	// namers has the row that named each path.
 	namers map[string]int
-	rows   int
 	shared bool
-	// spent counts the bytes of the last row's files.
-	last      int
+	// ends has the end of each run of rows that name files. A row whose file is absent ends its run.
+	ends []int
+	// absent and spent, which counts bytes, are for the last row that named a file.
+	absent    bool
 	spent     int64
 	oversized int
 	fault     error
@@ -27,10 +29,13 @@ type outputFiles struct {
 func (f *outputFiles) Output(row int, path string) ([]byte, error) {
 	path = filepath.Clean(f.Scrub(path))
 	if f.namers == nil {
-		f.namers, f.last = map[string]int{}, -1
+		f.namers = map[string]int{}
 	}
-	if row != f.last {
-		f.rows, f.last, f.spent = f.rows+1, row, 0
+	if last := len(f.ends) - 1; last < 0 || f.ends[last] <= row {
+		if last >= 0 && f.ends[last] == row && !f.absent {
+			f.ends = f.ends[:last]
+		}
+		f.ends, f.absent, f.spent = append(f.ends, row+1), false, 0
 	}
 	if namer, named := f.namers[path]; named && namer != row {
 		f.shared = true
@@ -39,7 +44,7 @@ func (f *outputFiles) Output(row int, path string) ([]byte, error) {
 		return nil, nil // the outputs will not be used
 	}
 	file, size, err := f.Open(path)
-	if err != nil {
+	if f.absent = err != nil; f.absent {
 		return nil, fmt.Errorf("names %.80q, which %w", filepath.ToSlash(path), err)
 	}
 	defer file.Close()
@@ -54,14 +59,11 @@ func (f *outputFiles) Output(row int, path string) ([]byte, error) {
 	return content, nil
 }
 
-// cuts returns where to split the tasks so that none overwrites an earlier one's file.
+// cuts returns where to split the tasks so that none overwrites or removes an
+// earlier one's file. A task that names no file, as when it fails, may have written any.
 func (f *outputFiles) cuts(tasks int) []int {
 	if f.shared {
 		return everyRow(tasks)
 	}
-	if f.rows == 1 && f.last < tasks-1 {
-		// Nothing shows that tasks have paths of their own, and one that then failed names none.
-		return []int{f.last + 1}
-	}
-	return nil
+	return slices.DeleteFunc(f.ends, func(end int) bool { return end == tasks })
 }

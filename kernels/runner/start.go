@@ -57,7 +57,7 @@ func (s *server) start(q *request, a *response) error {
 	if err != nil || files.fault != nil || q.Probe {
 		return errors.Join(err, files.fault)
 	}
-	if a.Cuts = files.cuts(x.tasks); a.Cuts == nil {
+	if a.Cuts = files.cuts(x.tasks); len(a.Cuts) == 0 {
 		a.body, a.Oversized = outputs.Table().Pack(nil), files.oversized
 	}
 	return nil
