@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/covey-mesh/covey/kernels"
 	"github.com/covey-mesh/covey/kernels/internal/process"
@@ -81,9 +82,10 @@ func (w *Workspace) Run(command, environment []string, limits kernels.Limits, s 
 		}
 		_ = from.Close()
 	}
-	copying.Go(func() { drain(s.Stdout, stdout) })
+	closed := make(chan struct{})
+	copying.Go(func() { drain(s.Stdout, stdout); close(closed) })
 	copying.Go(func() { drain(s.Stderr, stderr) })
-	err = g.wait()
+	err = g.wait(func() { linger(closed) })
 	copying.Wait()
 	g.release()
 	switch {
@@ -93,6 +95,18 @@ func (w *Workspace) Run(command, environment []string, limits kernels.Limits, s 
 		return ErrDiskFull // a write may have failed
 	}
 	return err
+}
+
+// linger gives a filter that outlives its script, as in "exec > >(tee log)", a second
+// to close standard output. It counts short waits, which stretch when cores are scarce.
+func linger(closed <-chan struct{}) {
+	for range 100 {
+		select {
+		case <-closed:
+			return
+		case <-time.After(10 * time.Millisecond):
+		}
+	}
 }
 
 func exited(status int) error {

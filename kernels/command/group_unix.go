@@ -50,14 +50,18 @@ func start(cmd *exec.Cmd) (g *group, err error) {
 
 func (g *group) kill() { _ = syscall.Kill(-g.leader.Pid, syscall.SIGKILL) }
 
-// wait returns how the leader ended, once the others have too.
-func (g *group) wait() error {
+// wait returns how the leader ended, once the others have too. If it ended
+// well, they are killed only after linger.
+func (g *group) wait(linger func()) error {
 	var status syscall.WaitStatus
 	for pid := 0; pid != g.leader.Pid; {
 		var err error
 		if pid, err = syscall.Wait4(-1, &status, 0, nil); err != nil && !errors.Is(err, syscall.EINTR) {
 			return err
 		}
+	}
+	if status.ExitStatus() == 0 {
+		linger()
 	}
 	for g.kill(); ; {
 		if pid, err := syscall.Wait4(-1, nil, syscall.WNOHANG, nil); errors.Is(err, syscall.ECHILD) {

@@ -35,12 +35,15 @@ func start(cmd *exec.Cmd) (*group, error) {
 
 func (g *group) kill() { _ = windows.TerminateJobObject(g.job, 1) }
 
-// wait returns how the leader ended, and ends the others.
-func (g *group) wait() error {
+// wait returns how the leader ended, and ends the others: after linger, if it ended well.
+func (g *group) wait(linger func()) error {
 	defer g.kill()
 	state, err := g.leader.Wait()
 	if err != nil {
 		return err
+	}
+	if state.Success() {
+		linger()
 	}
 	return exited(state.ExitCode())
 }

@@ -28,6 +28,11 @@ func TestValuesInArguments(t *testing.T) {
 	expect(t, run(t, p, shell(t, in.Slice(1, 2), `cat`, "{n}")), `{"n":0.5}`)
 }
 
+func TestFilterMayOutliveItsScript(t *testing.T) {
+	b := shell(t, tasks(t, 1, nil), `(while kill -0 $$; do :; done; sleep 0.05; echo late) &`, "{n}")
+	expect(t, run(t, newPool(t), b), `{"output":"late"}`)
+}
+
 func TestEnvironment(t *testing.T) {
 	t.Setenv("MKL_NUM_THREADS", "7")
 	t.Setenv("GOMAXPROCS", "5")
