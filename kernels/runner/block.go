@@ -176,6 +176,9 @@ func (s *session) ask(q *request, patience time.Duration) (*response, error) {
 		return nil, cmp.Or(verdict, err)
 	case a.Fault != "":
 		return nil, errors.New(a.Fault)
+	case s.Module == "":
+		// How much a command flushed differs between devices, and must not steer the search.
+		a.Done = 0
 	}
 	return a, nil
 }

@@ -106,6 +106,22 @@ func TestCulpritsCostFewStarts(t *testing.T) {
 	}
 }
 
+func TestFlushingChangesNothing(t *testing.T) {
+	// An odd task fails if it is the first of its start.
+	const body = `
+if p["n"] % 2 == 0: y = p["n"]
+if p["n"] == 8: os.abort()
+say(y=y)`
+	var got [2][]string
+	for i, flush := range []string{"", "; sys.stdout.flush()"} {
+		t.Setenv("PYTHONUNBUFFERED", "")
+		got[i] = answers(run(t, newPool(t), script(t, tasks(t, 10, nil), body+flush)))
+	}
+	if !slices.Equal(got[0], got[1]) {
+		t.Errorf("got %q, and with flushing %q", got[0], got[1])
+	}
+}
+
 func TestRetries(t *testing.T) {
 	p := newPool(t)
 	for retries, wanted := range []string{"status 1", "status 1", `{"ok":true}`} {
