@@ -17,10 +17,29 @@ func (v *solver) search(from, to, guess int) error {
 	v.suspected = true
 	defer func() { v.suspected = false }()
 	known := len(v.culprits)
+	if guess < from+2 && to > from+2 && !v.looped {
+		if err := v.tryPair(from); err != nil || v.apart {
+			return err
+		}
+		guess = from + 2
+	}
 	if err := v.scan(guess, to); err != nil || len(v.culprits) > known {
 		return err
 	}
 	return v.scan(from, guess)
+}
+
+// tryPair sets apart if two tasks pass alone and fail together, as when a program reads
+// one line or ends none. Halving would find that out again for every pair in the block.
+func (v *solver) tryPair(from int) error {
+	err := v.scan(from, from+2)
+	took, cleared := v.clearedTime(from, from+2)
+	if err != nil || !cleared {
+		return err
+	}
+	a, err := v.start(from, from+2, v.limits.Time+2*took, true)
+	v.apart = v.apart || err == nil && a.Crash != ""
+	return err
 }
 
 // scan makes each task cleared or a culprit. Probes grow while they pass, and

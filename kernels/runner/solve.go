@@ -26,8 +26,9 @@ type solver struct {
 	suspected bool
 	// looped is set once a start has run out of time.
 	looped bool
-	// chatty is set once a start has written extra lines, which could make up for missing ones unseen.
-	chatty bool
+	// apart gives each task a start of its own. It is set once a start has written extra lines,
+	// which could make up for missing ones unseen, or if the program cannot serve two tasks.
+	apart bool
 	// unexplained has the first tasks that gave errors in a start with others, and with standard error.
 	unexplained []int
 }
@@ -72,7 +73,7 @@ func (v *solver) start(from, to int, patience time.Duration, probe bool) (*respo
 	}
 	if err == nil && a.Crash != "" {
 		v.looped = v.looped || a.Crash == errTime(v.limits.Time).Error()
-		v.chatty = v.chatty || a.Crash == errTooMany.Error()
+		v.apart = v.apart || a.Crash == errTooMany.Error()
 	}
 	return a, err
 }
@@ -104,7 +105,7 @@ func (v *solver) solve(from, to int) error {
 	if from == to || v.outputs != nil && v.outputs.Full() {
 		return nil
 	}
-	if v.chatty && to-from > 1 {
+	if v.apart && to-from > 1 {
 		return v.solveParts(from, to, everyRow(to-from)...)
 	}
 	var a *response
@@ -126,7 +127,7 @@ func (v *solver) solve(from, to int) error {
 	case to-from == 1:
 		v.convict(from)
 		return nil
-	case v.chatty:
+	case v.apart:
 		return v.solve(from, to)
 	case cleared:
 		// They fail only together, as when memory leaks.

@@ -96,12 +96,23 @@ func TestCulpritsCostFewStarts(t *testing.T) {
 	for _, c := range []struct {
 		tasks, most int
 		do          map[int]string
-	}{{5000, 1, nil}, {5000, 30, map[int]string{3210: "crash"}}, {50, 100, all}, {1, 2, map[int]string{0: "crash"}}} {
+	}{{5000, 1, nil}, {5000, 35, map[int]string{3210: "crash"}}, {50, 100, all}, {1, 2, map[int]string{0: "crash"}}} {
 		starts := write(t, "")
 		r := run(t, p, shell(t, tasks(t, c.tasks, c.do), `echo >>"$1"; exec "$2"`, starts, program))
 		isolated(t, r, c.do, "SIGABRT")
 		if n, _ := os.ReadFile(starts); len(n) > c.most || len(r.Logs) != min(len(c.do), kernels.MaxLogs) {
 			t.Errorf("%d crashes in %d tasks took %d starts, and left %d logs", len(c.do), c.tasks, len(n), len(r.Logs))
+		}
+	}
+}
+
+func TestProgramThatServesOneTask(t *testing.T) {
+	p := newPool(t)
+	for _, program := range []string{`read -r l; echo "$l"`, `tr -d '\n'`} {
+		starts := write(t, "")
+		got := answers(run(t, p, shell(t, tasks(t, 40, nil), `echo >>"$1"; `+program, starts)))
+		if n, _ := os.ReadFile(starts); len(n) > 44 || got[39] != `{"n":39,"do":""}` {
+			t.Errorf("%s took %d starts, and gave %s", program, len(n), got[39])
 		}
 	}
 }
