@@ -61,6 +61,15 @@ func TestLineHelpers(t *testing.T) {
 	}
 }
 
+func TestPythonKeepsTasksFromSubprocesses(t *testing.T) {
+	gotest.Need(t, "python3", "python3")
+	const kernel = `import covey, subprocess; covey.run(lambda s: {"read": len(subprocess.check_output("cat"))})`
+	line := `{"s":"` + strings.Repeat("x", 200_000) + `"}`
+	if out := runProbe(t, "python", "probe.py", "python3 -c '"+kernel+"'", []string{line, line}); !slices.Equal(out.Column("read").Ints, []int64{0, 0}) {
+		t.Errorf("a subprocess read %v bytes", out.Column("read").Ints)
+	}
+}
+
 func runProbe(t *testing.T, lang, probe, script string, lines []string) *kernels.Table {
 	must := func(err error) {
 		t.Helper()

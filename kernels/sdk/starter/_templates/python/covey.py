@@ -18,6 +18,10 @@ def run(kernel: Callable[..., Mapping[str, object]]) -> None:
     standard error. A parameter named rng is given a random.Random that is
     seeded from the others.
     """
+    # A subprocess could otherwise read a part of the next tasks, or write an answer.
+    tasks = os.fdopen(os.dup(0), "rb")
+    with open(os.devnull) as nothing:
+        os.dup2(nothing.fileno(), 0)
     answers = os.fdopen(os.dup(1), "w", 1 << 16, encoding="ascii")
     os.dup2(2, 1)
     sys.stdout = sys.stderr
@@ -25,8 +29,8 @@ def run(kernel: Callable[..., Mapping[str, object]]) -> None:
     seeded = "rng" in names
     decode = json.JSONDecoder().raw_decode
     encode = json.JSONEncoder(default=_plain, separators=(",", ":"), check_circular=False).encode
-    with answers:
-        for line in sys.stdin.buffer:
+    with tasks, answers:
+        for line in tasks:
             try:
                 params = decode(line.decode())[0]
                 if b"null" in line:
