@@ -70,6 +70,14 @@ func TestPythonKeepsTasksFromSubprocesses(t *testing.T) {
 	}
 }
 
+func TestPythonKernelWithoutReturn(t *testing.T) {
+	gotest.Need(t, "python3", "python3")
+	out := runProbe(t, "python", "probe.py", `python3 -c 'import covey; covey.run(lambda: None)'`, []string{"{}"})
+	if !strings.Contains(out.Error(0), "must return a dict") {
+		t.Errorf("the error is %q", out.Error(0))
+	}
+}
+
 func runProbe(t *testing.T, lang, probe, script string, lines []string) *kernels.Table {
 	must := func(err error) {
 		t.Helper()

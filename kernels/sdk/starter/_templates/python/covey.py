@@ -41,6 +41,8 @@ def run(kernel: Callable[..., Mapping[str, object]]) -> None:
                 if seeded:
                     params["rng"] = _rng({**defaults, **params})
                 answer = encode(kernel(**params))
+                if answer[0] != "{":
+                    raise ValueError('the kernel must return a dict of its outputs, such as {"y": y}')
             except Exception as error:
                 sys.excepthook(type(error), error, error.__traceback__)
                 answer = encode({"error": str(error) if type(error) is ValueError and str(error) else f"{type(error).__name__}: {error}"})
