@@ -24,6 +24,16 @@ func shown(t *kernels.Table) string {
 	return s + strings.TrimSpace(string(Lines(t, true)))
 }
 
+func read(t testing.TB, lines []byte) *kernels.Table {
+	o := NewOutputs(bytes.Count(lines, []byte("\n")))
+	for line := range bytes.Lines(lines) {
+		if err := o.Add(Trim(line)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return o.Table()
+}
+
 func TestAnswers(t *testing.T) {
 	for line, wanted := range map[string]string{
 		"\ufeff { \"b\" : 3 , \"a\":3.0,\"task\":true,\"n\":null}\r\n":        `int float bool {"b":3,"a":3.0,"task":true}`,
@@ -106,8 +116,8 @@ func TestNumbersRoundTrip(t *testing.T) {
 			in.Columns[0].Floats[at], in.Columns[1].Ints[at] = x, n
 		}
 	}
-	if out, err := Read(Lines(in, true), 1); err != nil || !bytes.Equal(out.Pack(nil), in.Pack(nil)) {
-		t.Errorf("the table changed (%v)", err)
+	if !bytes.Equal(read(t, Lines(in, true)).Pack(nil), in.Pack(nil)) {
+		t.Error("the table changed")
 	}
 }
 
@@ -169,16 +179,6 @@ func TestOutputsStayWithinTheirRoom(t *testing.T) {
 	}
 }
 
-func TestRead(t *testing.T) {
-	in, err := Read([]byte("{\"a\":1,\"error\":\"x\"}\r\n\n{\"a\":2.5}"), 1)
-	if got := string(Lines(in, false)); err != nil || got != "{\"a\":1,\"error\":\"x\"}\n{\"a\":2.5,\"error\":null}\n" {
-		t.Errorf("got %s, %v", got, err)
-	}
-	if _, err := Read([]byte("{}\n\n[]"), 10); err == nil || err.Error() != "line 12 is not a JSON object" {
-		t.Errorf("got %v", err)
-	}
-}
-
 // FuzzAdd holds that whatever is accepted can be packed, and read by a peer.
 func FuzzAdd(f *testing.F) {
 	f.Add([]byte(`{"a":[1,{"b":nan}],"c":"\ud800","f":{"name":"a","base64":"AA=="},"d":12345678901234567890}`))
@@ -197,12 +197,9 @@ func FuzzAdd(f *testing.F) {
 
 func BenchmarkRoundTrip(b *testing.B) {
 	const rows = 10_000
-	in, _ := Read(bytes.Repeat([]byte(`{"a":1234,"b":0.625,"c":12345.678}`+"\n"+`{"a":7,"b":0.625,"c":0.30000000000000004}`+"\n"), rows/2), 1)
+	in := read(b, bytes.Repeat([]byte(`{"a":1234,"b":0.625,"c":12345.678}`+"\n"+`{"a":7,"b":0.625,"c":0.30000000000000004}`+"\n"), rows/2))
 	for b.Loop() {
-		o := NewOutputs(rows)
-		for line := range bytes.Lines(Lines(in, true)) {
-			_ = o.Add(Trim(line))
-		}
+		read(b, Lines(in, true))
 	}
 	b.ReportMetric(float64(b.Elapsed())/float64(b.N*rows), "ns/task")
 }

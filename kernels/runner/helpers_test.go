@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -32,9 +33,12 @@ func newPool(t testing.TB) *Pool {
 
 func table(t testing.TB, lines string) *kernels.Table {
 	t.Helper()
-	in, err := jsonl.Read([]byte(lines), 1)
-	check(t, err)
-	return in
+	rows := slices.Collect(strings.Lines(lines))
+	in := jsonl.NewOutputs(len(rows))
+	for _, row := range rows {
+		check(t, in.Add([]byte(row)))
+	}
+	return in.Table()
 }
 
 // tasks returns inputs for testdata/tasks.c.
