@@ -10,29 +10,16 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/covey-mesh/covey/kernels/internal/gotest"
 	"github.com/klauspost/compress/zstd"
 )
-
-type store struct {
-	chain    [][]byte
-	progress time.Duration
-}
-
-func (s *store) Load() [][]byte { return s.chain }
-
-func (s *store) Save(frame []byte, base bool, progress time.Duration) {
-	if base {
-		s.chain = nil
-	}
-	s.chain, s.progress = append(s.chain, frame), progress
-}
 
 var subject = [32]byte{1}
 
 const limit = 1 << 20
 
 func restored(frames ...[]byte) (state [][]byte) {
-	_, parts := Restore(&store{chain: frames}, subject, limit)
+	_, parts := Restore(&gotest.Chains{Chain: frames}, subject, limit)
 	for _, part := range parts {
 		state = append(state, part.Bytes())
 	}
@@ -48,7 +35,7 @@ func noise(size int) []byte {
 }
 
 func TestEveryStateComesBack(t *testing.T) {
-	random, s := rand.New(rand.NewPCG(1, 2)), &store{}
+	random, s := rand.New(rand.NewPCG(1, 2)), &gotest.Chains{}
 	w, state := NewWriter(s, subject), [][]byte{noise(100_000)}
 	for i := range 500 {
 		part := &state[random.IntN(len(state))]
@@ -70,67 +57,67 @@ func TestEveryStateComesBack(t *testing.T) {
 				(*part)[at]++
 			}
 		}
-		if w.Save(state...); !same(restored(s.chain...), state) {
-			t.Fatalf("state %d came back changed from %d frames", i, len(s.chain))
+		if w.Save(state...); !same(restored(s.Chain...), state) {
+			t.Fatalf("state %d came back changed from %d frames", i, len(s.Chain))
 		}
 	}
 }
 
 func TestThreeTiers(t *testing.T) {
-	s, state := &store{}, noise(limit)
+	s, state := &gotest.Chains{}, noise(limit)
 	w := NewWriter(s, subject)
 	for i := range 120 {
 		state[i*pageSize]++
 		if i%7 == 0 {
 			w, _ = Restore(s, subject, limit)
 		}
-		if w.Save(state); len(s.chain) != i%51+1 || len(s.chain) > 1 && len(s.chain[len(s.chain)-1]) > 100 {
-			t.Fatalf("save %d made frame %d, of %d bytes", i, len(s.chain), len(s.chain[len(s.chain)-1]))
+		if w.Save(state); len(s.Chain) != i%51+1 || len(s.Chain) > 1 && len(s.Chain[len(s.Chain)-1]) > 100 {
+			t.Fatalf("save %d made frame %d, of %d bytes", i, len(s.Chain), len(s.Chain[len(s.Chain)-1]))
 		}
 	}
 	for i := range 10 {
-		if w.Save(append(make([]byte, i+1), state[:limit-20]...)); i > 1 && len(s.chain) > 3 {
-			t.Fatalf("%d frames, though each delta is as large as the base", len(s.chain))
+		if w.Save(append(make([]byte, i+1), state[:limit-20]...)); i > 1 && len(s.Chain) > 3 {
+			t.Fatalf("%d frames, though each delta is as large as the base", len(s.Chain))
 		}
 	}
 	NewWriter(s, subject).Save(bytes.Repeat([]byte("compressible"), 80_000))
-	if len(s.chain[0]) > 10_000 {
-		t.Errorf("a base of %d bytes", len(s.chain[0]))
+	if len(s.Chain[0]) > 10_000 {
+		t.Errorf("a base of %d bytes", len(s.Chain[0]))
 	}
 }
 
 func TestProgressAddsUpOverResumes(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := &store{}
+		s := &gotest.Chains{}
 		for range 3 {
 			w, _ := Restore(s, subject, limit)
 			time.Sleep(time.Minute)
 			w.Save([]byte("state"))
 			time.Sleep(time.Hour)
 		}
-		if s.progress != 3*time.Minute {
-			t.Error(s.progress)
+		if s.Progress != 3*time.Minute {
+			t.Error(s.Progress)
 		}
 	})
 }
 
 func TestTheLongestGoodPrefixIsUsed(t *testing.T) {
-	s, state := &store{}, noise(300)
+	s, state := &gotest.Chains{}, noise(300)
 	w, states := NewWriter(s, subject), [][][]byte{nil}
 	for i := range 4 {
 		state[i*50]++
 		w.Save(state)
 		states = append(states, [][]byte{slices.Clone(state)})
 	}
-	for i, frame := range s.chain {
-		bad := [][]byte{s.chain[(i+1)%4]}
+	for i, frame := range s.Chain {
+		bad := [][]byte{s.Chain[(i+1)%4]}
 		for at := range frame {
 			flipped := slices.Clone(frame)
 			flipped[at] ^= 4
 			bad = append(bad, flipped, frame[:at])
 		}
 		for _, frame := range bad {
-			if !same(restored(slices.Replace(slices.Clone(s.chain), i, i+1, frame)...), states[i]) {
+			if !same(restored(slices.Replace(slices.Clone(s.Chain), i, i+1, frame)...), states[i]) {
 				t.Fatalf("frame %d as %x is not left out", i, frame)
 			}
 		}
@@ -141,9 +128,9 @@ func TestTheLongestGoodPrefixIsUsed(t *testing.T) {
 	if _, parts := Restore(s, subject, 299); parts != nil {
 		t.Error("restored a state over the limit")
 	}
-	s.chain[2] = nil
+	s.Chain[2] = nil
 	w, _ = Restore(s, subject, limit)
-	if w.Save(state); !same(restored(s.chain...), states[4]) {
+	if w.Save(state); !same(restored(s.Chain...), states[4]) {
 		t.Error("a save after a bad frame was lost")
 	}
 }

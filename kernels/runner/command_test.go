@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/covey-mesh/covey/kernels"
+	"github.com/covey-mesh/covey/kernels/internal/gotest"
 	"github.com/covey-mesh/covey/kernels/internal/process"
 )
 
@@ -159,17 +160,12 @@ func TestBlocksShareTheDevicesMemory(t *testing.T) {
 
 // chain is a kernels.Checkpoints that stops the block once it has some frames.
 type chain struct {
-	frames [][]byte
-	stop   func()
+	gotest.Chains
+	stop func()
 }
 
-func (c *chain) Load() [][]byte { return c.frames }
-
-func (c *chain) Save(frame []byte, base bool, _ time.Duration) {
-	if base {
-		c.frames = nil
-	}
-	c.frames = append(c.frames, frame)
+func (c *chain) Save(frame []byte, base bool, progress time.Duration) {
+	c.Chains.Save(frame, base, progress)
 	c.stop()
 }
 

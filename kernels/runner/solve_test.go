@@ -164,10 +164,10 @@ func TestModuleResumes(t *testing.T) {
 	wanted := answers(run(t, p, b))
 	interrupt(t, p, &b)
 	c := b.Checkpoints.(*chain)
-	resumed := &c.frames[0][0]
+	resumed := &c.Chain[0][0]
 	// A run from the beginning would start with a base.
 	c.stop = sync.OnceFunc(func() {
-		if &c.frames[0][0] != resumed {
+		if &c.Chain[0][0] != resumed {
 			t.Error("the chain was not carried on")
 		}
 	})

@@ -223,30 +223,14 @@ func (g guest) declares(t *testing.T, steps bool) {
 	}
 }
 
-// chains keeps every chain that there was, and loads one.
-type chains struct {
-	load [][]byte
-	all  [][][]byte
-}
-
-func (c *chains) Load() [][]byte { return c.load }
-
-func (c *chains) Save(frame []byte, base bool, _ time.Duration) {
-	if base {
-		c.load = nil
-	}
-	c.load = append(slices.Clip(c.load), frame)
-	c.all = append(c.all, c.load)
-}
-
 func (g guest) resumes(t *testing.T) {
-	var saved chains
+	var saved gotest.Chains
 	var lines, want []string
-	for n := 20; len(saved.all) < 4; n *= 4 {
-		saved, lines = chains{}, []string{`{"x":1}`, fmt.Sprintf(`{"x":2,"mode":"walk","n":%d}`, n), `{"x":3}`}
+	for n := 20; len(saved.History) < 4; n *= 4 {
+		saved, lines = gotest.Chains{}, []string{`{"x":1}`, fmt.Sprintf(`{"x":2,"mode":"walk","n":%d}`, n), `{"x":3}`}
 		want, _ = g.run(t, &saved, lines...)
 	}
-	resumed := chains{load: saved.all[len(saved.all)/2]}
+	resumed := gotest.Chains{Chain: saved.History[len(saved.History)/2]}
 	unbroken, allSteps := g.run(t, nil, lines...)
 	got, steps := g.run(t, &resumed, lines...)
 	if !slices.Equal(got, unbroken) || !slices.Equal(want, unbroken) {

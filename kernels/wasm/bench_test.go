@@ -12,6 +12,7 @@ import (
 	"github.com/tetratelabs/wazero/imports/wasi_snapshot_preview1"
 
 	"github.com/covey-mesh/covey/kernels"
+	"github.com/covey-mesh/covey/kernels/internal/gotest"
 )
 
 func BenchmarkOpenFromTheCache(b *testing.B) {
@@ -69,21 +70,21 @@ func BenchmarkEmptyStep(b *testing.B) {
 		(func (export "_start") (call $steps)) (func (export "covey_step") (result i32)
 		(global.set $left (i32.sub (global.get $left) (i32.const 1))) (global.get $left))`, b.N)), testLimits)
 	start := starting("", nil)
-	start.Checkpoints = &store{}
+	start.Checkpoints = &gotest.Chains{}
 	b.ResetTimer()
 	check(b, m.Run(start))
 }
 
 // pauses times each checkpoint, from the end of the step before it.
 type pauses struct {
-	store
+	gotest.Chains
 	stepEnd time.Time
 	total   time.Duration
 }
 
 func (p *pauses) Save(frame []byte, base bool, progress time.Duration) {
 	p.total += time.Since(p.stepEnd)
-	p.store.Save(frame, base, progress)
+	p.Chains.Save(frame, base, progress)
 }
 
 // BenchmarkCheckpoints runs a task of about 10 s with 16 MB of random state.
@@ -105,9 +106,9 @@ func BenchmarkCheckpoints(b *testing.B) {
 				for b.Loop() {
 					p, took := run(int(100 * 10 * time.Second / trial))
 					b.ReportMetric(100*p.total.Seconds()/(took-p.total).Seconds(), "%slower")
-					b.ReportMetric(float64(len(p.history)), "checkpoints")
-					b.ReportMetric(float64(len(p.chain[0])), "B/base")
-					b.ReportMetric(float64(len(p.chain[len(p.chain)-1])), "B/delta")
+					b.ReportMetric(float64(len(p.History)), "checkpoints")
+					b.ReportMetric(float64(len(p.Chain[0])), "B/base")
+					b.ReportMetric(float64(len(p.Chain[len(p.Chain)-1])), "B/delta")
 				}
 			})
 		}

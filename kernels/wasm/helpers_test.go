@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -119,19 +118,3 @@ func output(m *Module, start kernels.Start) (string, error) {
 type writerFunc func(p []byte) (int, error)
 
 func (f writerFunc) Write(p []byte) (int, error) { return f(p) }
-
-// store keeps every chain that it has held.
-type store struct {
-	chain   [][]byte
-	history [][][]byte
-}
-
-func (s *store) Load() [][]byte { return s.chain }
-
-func (s *store) Save(frame []byte, base bool, _ time.Duration) {
-	if base {
-		s.chain = nil
-	}
-	s.chain = append(slices.Clip(s.chain), frame)
-	s.history = append(s.history, s.chain)
-}

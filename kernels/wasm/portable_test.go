@@ -37,7 +37,7 @@ func loadTrips(t *testing.T, path string) (trips map[string]*trip) {
 
 const shortTasks = "4 2000 100 1\n8 30000 1 2\n"
 
-func outcome(t *testing.T, m *Module, s *store) string {
+func outcome(t *testing.T, m *Module, s *gotest.Chains) string {
 	return fmt.Sprint(stepped(t, m, shortTasks, s))
 }
 
@@ -49,10 +49,10 @@ func TestTrips(t *testing.T) {
 	}
 	trips := loadTrips(t, path)
 	for _, trip := range trips {
-		m, resumed := open(t, write(t, string(trip.Module)), testLimits), &store{chain: trip.Chain}
+		m, resumed := open(t, write(t, string(trip.Module)), testLimits), &gotest.Chains{Chain: trip.Chain}
 		trip.Fresh, trip.Resumed = outcome(t, m, nil), outcome(t, m, resumed)
 		if trip.Chain != nil {
-			trip.Chain = resumed.history[2]
+			trip.Chain = resumed.History[2]
 		}
 	}
 	saveTrips(t, path, trips)
@@ -74,9 +74,9 @@ func TestTheSameBitsOnARM(t *testing.T) {
 			}
 			for _, name := range guests {
 				add(name, build(t, name))
-				saved := &store{}
+				saved := &gotest.Chains{}
 				outcome(t, here[name], saved)
-				trips[name].Chain = saved.history[5]
+				trips[name].Chain = saved.History[5]
 			}
 			path := write(t, "")
 			saveTrips(t, path, trips)
@@ -85,7 +85,7 @@ func TestTheSameBitsOnARM(t *testing.T) {
 			for name, trip := range loadTrips(t, path) {
 				want := outcome(t, here[name], nil)
 				after := func(steps string) string { return strings.Replace(want, "\n12 ", "\n"+steps+" ", 1) }
-				if back := outcome(t, here[name], &store{chain: trip.Chain}); trip.Fresh != want || trip.Resumed != after("6") || back != after("3") {
+				if back := outcome(t, here[name], &gotest.Chains{Chain: trip.Chain}); trip.Fresh != want || trip.Resumed != after("6") || back != after("3") {
 					t.Errorf("%s\nhere: %q\nthere: %q\nresumed there: %q\nresumed here again: %q", name, want, trip.Fresh, trip.Resumed, back)
 				}
 			}

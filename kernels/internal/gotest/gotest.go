@@ -1,4 +1,4 @@
-// Package gotest runs the go command for tests that check what it builds.
+// Package gotest has what the tests of several kernel packages share.
 package gotest
 
 import (
