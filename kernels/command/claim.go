@@ -67,6 +67,7 @@ func Sweep(folder string) {
 // Release removes the workspace, and ends any process that got away from its runner.
 func (c *Claim) Release() {
 	process.KillMarked(marker + c.Path)
+	_ = os.Remove(c.shortcut())
 	_ = removeAll(c.Path)
 	_ = c.lock.Unlock()
 	_ = os.Remove(c.lock.Path())

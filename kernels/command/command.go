@@ -47,8 +47,10 @@ func (w *Workspace) Run(command, environment []string, limits kernels.Limits, s 
 	}
 	cmd := exec.Command(command[0], command[1:]...)
 	cmd.Dir = w.working()
+	temporary := w.temporary()
 	// The last entry for a name stands.
-	cmd.Env = slices.Concat(defaults, environment, []string{"PWD=" + cmd.Dir, marker + w.Path})
+	cmd.Env = slices.Concat(defaults, environment,
+		[]string{"PWD=" + cmd.Dir, marker + w.Path, "TMPDIR=" + temporary, "TMP=" + temporary, "TEMP=" + temporary})
 	if limits.Checkpoint > 0 {
 		file, stop, err := w.keepCheckpoints(command, limits, s)
 		if err != nil {

@@ -38,7 +38,23 @@ type copied struct {
 
 func (w *Workspace) working() string { return filepath.Join(w.Path, "work") }
 
-// Reset leaves the working folder with these files and nothing else.
+// shortcut is a link to the temporary folder, whose own path may be too long for a socket in it.
+func (w *Workspace) shortcut() string {
+	const unique = 12
+	return filepath.Join(os.TempDir(), "covey-"+w.Path[len(w.Path)-unique:])
+}
+
+// temporary names a folder for temporary files that is measured and emptied with the rest.
+func (w *Workspace) temporary() string {
+	folder, link := filepath.Join(w.Path, "tmp"), w.shortcut()
+	_ = os.Symlink(folder, link) // it may be there already, and Windows may refuse
+	if target, _ := os.Readlink(link); target == folder {
+		return link
+	}
+	return folder
+}
+
+// Reset leaves the working folder with these files and nothing else, and the temporary one empty.
 func (w *Workspace) Reset(files []File) error {
 	wanted, folders := make(map[string]File, len(files)), map[string]bool{".": true}
 	for _, f := range files {
@@ -50,7 +66,7 @@ func (w *Workspace) Reset(files []File) error {
 			folders[path.Dir(name)] = true
 		}
 	}
-	folders["work"] = true
+	folders["work"], folders["tmp"] = true, true
 	kept := make(map[string]copied, len(files))
 	err := fs.WalkDir(os.DirFS(w.Path), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil {
@@ -75,7 +91,7 @@ func (w *Workspace) Reset(files []File) error {
 			err = w.copy(name, f)
 		}
 	}
-	return cmp.Or(err, os.MkdirAll(w.working(), 0o700))
+	return cmp.Or(err, os.MkdirAll(w.working(), 0o700), os.MkdirAll(filepath.Join(w.Path, "tmp"), 0o700))
 }
 
 func (c copied) unchanged(entry fs.DirEntry) bool {
@@ -155,7 +171,7 @@ func (w *Workspace) Size() (bytes int64) {
 // Scrub removes the workspace's path, which differs between devices, from a message.
 func (w *Workspace) Scrub(message string) string {
 	const separator = string(filepath.Separator)
-	return strings.NewReplacer(w.working()+separator, "", w.working(), ".", w.Path, "..").Replace(message)
+	return strings.NewReplacer(w.working()+separator, "", w.working(), ".", w.Path, "..", w.shortcut(), filepath.Join("..", "tmp")).Replace(message)
 }
 
 // errNoFile reports an output that is not a plain file inside the working folder.

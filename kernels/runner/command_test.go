@@ -77,6 +77,17 @@ func TestWorkingFolderIsAlwaysFresh(t *testing.T) {
 	}
 }
 
+func TestTemporaryFilesAreCleared(t *testing.T) {
+	p, system := newPool(t), t.TempDir()
+	t.Setenv("TMPDIR", system)
+	b := shell(t, tasks(t, 2, nil), `echo "{\"error\":\"$TMPDIR has $(ls "$TMPDIR/")nothing\"}"; mktemp >&2`, "{n}")
+	expect(t, run(t, p, b), "../tmp has nothing", "../tmp has nothing")
+	p.Close()
+	if left, _ := os.ReadDir(system); len(left) > 0 {
+		t.Errorf("%v is left", left)
+	}
+}
+
 func TestOutputFiles(t *testing.T) {
 	p := newPool(t)
 	files := func(body string, n int) Result {
@@ -105,13 +116,14 @@ say(f={"file": ["link", "`+outside+`", "../work/../..", "pipe", "absent", "big"]
 func TestCommandsThatWouldHarmTheDevice(t *testing.T) {
 	p := newPool(t)
 	for script, wanted := range map[string]string{
-		`sleep 1000`:                       "raise limits.time",
-		`kill -STOP $$`:                    "raise limits.time",
-		`yes ""`:                           "raise limits.output",
-		`yes >&2`:                          "raise limits.time",
-		`kill 0`:                           "the kernel crashed: SIGTERM",
-		`truncate -s 200M big; sleep 1000`: "of disk",
-		`(tail /dev/zero &); sleep 1000`:   "raise limits.memory",
+		`sleep 1000`:                             "raise limits.time",
+		`kill -STOP $$`:                          "raise limits.time",
+		`yes ""`:                                 "raise limits.output",
+		`yes >&2`:                                "raise limits.time",
+		`kill 0`:                                 "the kernel crashed: SIGTERM",
+		`truncate -s 200M big; sleep 1000`:       "of disk",
+		`truncate -s 200M $(mktemp); sleep 1000`: "of disk",
+		`(tail /dev/zero &); sleep 1000`:         "raise limits.memory",
 		`sleep 1000 & setsid sleep 1000 & echo '{"ok":1}'`: `{"ok":1}`,
 	} {
 		b := shell(t, tasks(t, 1, nil), script)
