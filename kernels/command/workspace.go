@@ -67,6 +67,9 @@ func (w *Workspace) Reset(files []File) error {
 		}
 	}
 	folders["work"], folders["tmp"] = true, true
+	if len(w.copies) > 0 && process.InMemory(w.Path) {
+		w.copies = nil // there, a write to a mapped file leaves its time unchanged
+	}
 	kept := make(map[string]copied, len(files))
 	err := fs.WalkDir(os.DirFS(w.Path), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil {

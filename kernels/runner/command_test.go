@@ -77,6 +77,19 @@ func TestWorkingFolderIsAlwaysFresh(t *testing.T) {
 	}
 }
 
+func TestMappedWriteDoesNotLast(t *testing.T) {
+	folder, err := os.MkdirTemp("/dev/shm", "")
+	if err != nil {
+		t.Skip("needs a file system in memory")
+	}
+	t.Cleanup(func() { os.RemoveAll(folder) })
+	p, b := newPool(t), script(t, tasks(t, 1, nil), `import mmap; m = mmap.mmap(os.open("data", os.O_RDWR), 0); m[0] += 1; say(n=m[0])`)
+	p.Folder, b.Files = folder, []File{{Name: "data", Path: write(t, "\x00")}}
+	for range 2 {
+		expect(t, run(t, p, b), `{"n":1}`)
+	}
+}
+
 func TestTemporaryFilesAreCleared(t *testing.T) {
 	p, system := newPool(t), t.TempDir()
 	t.Setenv("TMPDIR", system)

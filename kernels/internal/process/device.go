@@ -20,6 +20,12 @@ var Memory = sync.OnceValue(func() int64 {
 	return allowance(int64(m.Total))
 })
 
+// InMemory reports whether a folder is on Linux's file system in memory.
+func InMemory(folder string) bool {
+	d, err := disk.Usage(folder)
+	return err == nil && d.Fstype == "tmpfs"
+}
+
 // Room returns how many more bytes processes should write to a folder's disk. It may be negative.
 func Room(folder string) int64 {
 	d, err := disk.Usage(folder)
