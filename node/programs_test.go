@@ -1,14 +1,12 @@
 package node
 
 import (
-	"context"
 	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/covey-mesh/covey/kernels"
 	"github.com/covey-mesh/covey/ledger/record"
@@ -48,21 +46,14 @@ func (n *Node) publishScript(t *testing.T, tasks int, answer string) record.ID {
 }
 
 // until returns a project's status once it passes a test.
-func (n *Node) until(t *testing.T, id record.ID, passes func(project.Status) bool) project.Status {
+func (n *Node) until(t *testing.T, id record.ID, passes func(project.Status) bool) (s project.Status) {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), 15*time.Second)
-	defer cancel()
-	for {
-		s, err := n.Status(t.Context(), id.String())
-		if err == nil && passes(s) {
-			return s
-		}
-		select {
-		case <-time.After(10 * time.Millisecond):
-		case <-ctx.Done():
-			t.Fatalf("it stays at %+v, %v", s, err)
-		}
-	}
+	await(t, "the project's status", func() bool {
+		var err error
+		s, err = n.Status(t.Context(), id.String())
+		return err == nil && passes(s)
+	})
+	return s
 }
 
 func ended(s project.Status) bool { return s.State != project.Running }

@@ -58,9 +58,15 @@ func (n *Node) Publish(ctx context.Context, s Submission) (Outcome, error) {
 			return Outcome{}, err
 		}
 	}
-	o, err := n.issue(ctx, func() (*record.Record, error) { return r, n.pool.Publish(r) })
+	var held, moving <-chan struct{}
+	o, err := n.issue(ctx, func() (*record.Record, error) {
+		err := n.pool.Publish(r)
+		if err == nil && hasBlobs {
+			held, moving = n.spread(r.ID) // even if the user then stops waiting
+		}
+		return r, err
+	})
 	if err == nil && hasBlobs {
-		held, moving := n.spread(r.ID)
 		o.Delivered = o.Delivered && awaitCopy(ctx, held, moving)
 	}
 	o.Warnings = d.warnings
