@@ -49,7 +49,7 @@ func (n *Node) snapshot(ctx context.Context, id record.ID) (*Results, error) {
 	if p.Manifest.Reuse == nil {
 		set.From = r.from
 	}
-	return &Results{p.Status, set, answer}, nil
+	return &Results{p.Status, set, answer, p.Basis}, nil
 }
 
 // stored returns a record that the pool has named.

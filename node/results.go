@@ -17,6 +17,7 @@ type Results struct {
 	results.Set
 	// Answer is a search's best task, or those next to its boundary.
 	Answer []uint64
+	basis  record.ID
 }
 
 // Results returns a project's results. With wait, it first waits for the project
@@ -73,6 +74,8 @@ type digest struct {
 	Ruled  uint64 `cbor:"1,keyasint"`
 	Digest string `cbor:"2,keyasint"`
 	Later  int    `cbor:"3,keyasint,omitempty"` // rounds after the first
+	// Basis is a search's, whose rulings may leave the chain with their rounds.
+	Basis record.ID `cbor:"4,keyasint,omitzero"`
 }
 
 // addDigest completes a status. If the project has moved on, so does the status.
@@ -83,7 +86,7 @@ func (n *Node) addDigest(ctx context.Context, p *workpool.Project) error {
 	n.digestMu.Lock()
 	defer n.digestMu.Unlock()
 	var kept digest
-	if found, err := n.ledger.Note(digestNote+p.Status.ID, &kept); err != nil || found && kept.Ruled == p.Status.Ruled && kept.Later == p.Status.Rounds-1 {
+	if found, err := n.ledger.Note(digestNote+p.Status.ID, &kept); err != nil || found && kept.Ruled == p.Status.Ruled && kept.Later == p.Status.Rounds-1 && kept.Basis == p.Basis {
 		p.Status.Digest = kept.Digest
 		return err
 	}
@@ -104,6 +107,6 @@ func (n *Node) addDigest(ctx context.Context, p *workpool.Project) error {
 		sum.Add(chunk.Outputs)
 	}
 	p.Status.Digest = sum.Sum()
-	_ = n.ledger.SetNote(digestNote+p.Status.ID, digest{p.Status.Ruled, p.Status.Digest, p.Status.Rounds - 1}) // or it is worked out again
+	_ = n.ledger.SetNote(digestNote+p.Status.ID, digest{p.Status.Ruled, p.Status.Digest, p.Status.Rounds - 1, r.basis}) // or it is worked out again
 	return nil
 }

@@ -18,6 +18,8 @@ type Project struct {
 	Manifest  *project.Manifest
 	Publisher record.Key
 	Status    project.Status
+	// Basis is that of a search's latest round, so it stands for all the results before.
+	Basis record.ID
 }
 
 // Projects lists the projects' IDs, in no order.
@@ -49,13 +51,14 @@ func (p *Pool) Project(id record.ID) *Project {
 			s.WaitingFor = cmp.Or(s.WaitingFor, w.waitingFor())
 		}
 	}
+	var basis record.ID
 	if pl.search != nil {
-		s.Rounds, s.Search = s.Rounds-1, pl.search.Status()
+		s.Rounds, s.Search, basis = s.Rounds-1, pl.search.Status(), pl.chain[len(pl.chain)-1].round.Basis
 	}
 	if s.State == project.Halted {
 		s.WaitingFor = "nothing: " + pl.haltReason()
 	}
-	return &Project{id, m, pl.publisher, s}
+	return &Project{id, m, pl.publisher, s, basis}
 }
 
 func (pl *plan) haltReason() string {
