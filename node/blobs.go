@@ -127,7 +127,9 @@ func (n *Node) fetchNext() {
 		err := n.blobs.GetAll(n.ctx, r.Project, blobs)
 		n.post(func() {
 			if delete(q.all, r.ID); err == nil {
-				n.pool.Receive(r)
+				if n.pool.Receive(r) == record.Ignored {
+					n.notify() // a search may have got back what it had lost
+				}
 			}
 			n.fetchNext()
 		})

@@ -13,7 +13,10 @@ import (
 func (p *Pool) Receive(r *record.Record) record.Verdict {
 	pl := p.projects[r.Project]
 	switch {
-	case p.removed[r.Project], pl != nil && r.Kind != record.Lease && p.load(r.Project, r.ID) != nil:
+	case p.removed[r.Project]:
+		return record.Ignored
+	case pl != nil && r.Kind != record.Lease && p.load(r.Project, r.ID) != nil:
+		pl.retrieve()
 		return record.Ignored
 	case r.Kind == record.Manifest:
 		if pl, _ = p.open(r); pl == nil {
@@ -34,8 +37,7 @@ func (p *Pool) Receive(r *record.Record) record.Verdict {
 		}
 		fallthrough
 	case r.Kind == record.Ruling:
-		if missing := w.missingBlobs(r); len(missing) > 0 {
-			p.effects.Fetch = append(p.effects.Fetch, Fetch{r, missing})
+		if w.fetches(r) {
 			return record.Pending
 		}
 	}

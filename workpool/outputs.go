@@ -86,17 +86,21 @@ func (t *tally) scores(outs record.Outputs) (scores []float64, err error) {
 	return scores, err
 }
 
-// missingBlobs returns the large outputs of a record that the node does not have.
-func (t *tally) missingBlobs(r *record.Record) (missing []record.Blob) {
-	if t.manifest.Program == nil {
-		return nil
+// fetches asks for the large outputs of a record that the node does not have, if there are any.
+func (w *work) fetches(r *record.Record) bool {
+	if w.manifest.Program == nil {
+		return false
 	}
+	var missing []record.Blob
 	for _, o := range r.Outputs() {
-		if b, ok := t.manifest.OutputBlob(o.Data); ok && !t.store.HasBlob(t.id, b) {
+		if b, ok := w.manifest.OutputBlob(o.Data); ok && !w.store.HasBlob(w.id, b) {
 			missing = append(missing, b)
 		}
 	}
-	return missing
+	if missing != nil {
+		w.pool.effects.Fetch = append(w.pool.effects.Fetch, Fetch{r, missing})
+	}
+	return missing != nil
 }
 
 // Source says which stored record has the verified outputs of some blocks.

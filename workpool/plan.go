@@ -48,6 +48,8 @@ type plan struct {
 	// The search has taken in the results of the chain's first rounds, this many.
 	search  *search.Search
 	learned int
+	// lost is the next round, if its results cannot be read from disk.
+	lost *work
 	// large has the gist of each output blob that has been read.
 	large map[record.Blob]gist
 
@@ -163,7 +165,7 @@ func (pl *plan) derive() {
 	if pl.manifest.Search == nil {
 		return
 	}
-	if pl.search == nil {
+	if pl.lost = nil; pl.search == nil {
 		for _, w := range pl.chain {
 			w.live = false
 		}
@@ -175,7 +177,8 @@ func (pl *plan) derive() {
 		outs := w.outputs(w.all)
 		scores, err := w.scores(outs)
 		if err != nil || uint64(len(scores)) != w.manifest.Work() {
-			return // the disk is failing
+			pl.lost = w
+			return
 		}
 		pl.search.Advance(scores)
 		pl.learned++
@@ -185,6 +188,22 @@ func (pl *plan) derive() {
 			basis = append(basis, sum[:]...)
 		}
 		pl.extend(record.Sum(basis))
+	}
+}
+
+// retrieve goes on with a search whose results could not be read, or asks for those that are gone.
+func (pl *plan) retrieve() {
+	if pl.lost == nil {
+		return
+	}
+	pl.derive()
+	pl.enliven()
+	if w := pl.lost; w != nil {
+		for _, f := range slices.Concat(w.rulings.all, w.reveals.all) {
+			if r := w.load(w.id, f.id); r != nil {
+				w.fetches(r)
+			}
+		}
 	}
 }
 

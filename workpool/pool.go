@@ -167,6 +167,9 @@ func (w *work) touch() {
 // Joined reports a connection to a member.
 func (p *Pool) Joined(node, voter record.Key) {
 	p.peers = append(slices.DeleteFunc(p.peers, func(q peer) bool { return q.node == node }), peer{node, voter})
+	for _, pl := range p.projects {
+		pl.retrieve()
+	}
 	for _, w := range p.active {
 		delete(w.plan.silent, node)
 		w.expect(peer{node, voter})
