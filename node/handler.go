@@ -76,7 +76,11 @@ func (n *Node) narrate(entries []record.Entry) {
 			if n.told[id] = state; state != project.Running {
 				delete(n.workshops, id)
 			}
-			n.config.Log.Info("project "+string(state), "name", n.pool.Project(id).Status.Name, "id", id)
+			name := n.pool.Manifest(id).Name
+			n.config.Log.Info("project "+string(state), "name", name, "id", id)
+			if why := n.pool.StaysOut(id); why != "" {
+				n.config.Log.Warn("staying out", "name", name, "reason", why)
+			}
 		}
 	}
 }

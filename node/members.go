@@ -2,6 +2,7 @@ package node
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/covey-mesh/covey/ledger/record"
 	"github.com/covey-mesh/covey/mesh"
@@ -46,6 +47,11 @@ func (n *Node) Info(ctx context.Context) (Info, error) {
 			info.Reason = workpool.NoCores
 		case n.pool.Running():
 			info.Reason = "no running project has a block for this device"
+			for _, id := range n.pool.Projects() {
+				if why := n.pool.StaysOut(id); why != "" {
+					info.Reason = fmt.Sprintf("it stays out of %q: %s", n.pool.Manifest(id).Name, why)
+				}
+			}
 		case n.hasPeers && info.Peers == 0:
 			info.Reason = "no other member is within reach"
 		default:

@@ -124,7 +124,8 @@ func (n *Node) keepResults(ctx context.Context, d *draft, s Submission) error {
 		return refuse(Conflict, "cannot keep the results of %q: %v", p.Status.Name, err)
 	}
 	if m.Reuse == nil {
-		d.warnings = append(d.warnings, fmt.Sprintf("Nothing is reused: %q has no good result for any of these inputs.", p.Status.Name))
+		d.warnings = append(d.warnings, fmt.Sprintf("Nothing is reused: %q has no good result for any of these inputs. "+
+			"To a command, 3 and 3.0 are different ones.", p.Status.Name))
 	}
 	return nil
 }

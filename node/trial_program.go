@@ -205,8 +205,9 @@ func (t *programTrial) blockSize() uint64 {
 	perTask := t.perTask()
 	start, work := max(0, t.alone-perTask), t.work()
 	most := work / fewestBlocks
-	// Small blocks let a project that only fails halt early.
-	if 2*out.Failures(0, out.Rows) <= out.Rows {
+	if 2*out.Failures(0, out.Rows) > out.Rows && !t.tasks.Manifest.KeepGoing {
+		most /= 16 // small blocks let a project that only fails halt early
+	} else {
 		// However many devices there are, little is gained by splitting tasks that together take less than two starts.
 		twoStarts := min(uint64(2*start/perTask), 2*uint64(out.Rows))
 		most = max(most, twoStarts, min(uint64(fewestStarts*start/perTask), work/leastBlocks))

@@ -3,6 +3,7 @@ package node
 import (
 	"context"
 	"errors"
+	"fmt"
 	"iter"
 	"os"
 	"sync"
@@ -125,7 +126,9 @@ func (t *Try) chooseBlocks(ctx context.Context, tasks uint64) (whole bool, err e
 	if errors.Is(err, errNotDeterministic) {
 		report.warnings, err = append(report.warnings, "This could not be published, because "+err.Error()+"."), nil
 	}
-	t.warn(report.warnings)
+	if t.warn(report.warnings); err != nil && ctx.Err() == nil {
+		return false, fmt.Errorf("this device cannot run the kernel: %w", err)
+	}
 	if !whole {
 		m.BlockSize = max(1, min(m.BlockSize, tasks/uint64(t.config.Cores)))
 	}

@@ -48,7 +48,7 @@ func (p *Pool) Project(id record.ID) *Project {
 		if w.running() {
 			_, devices := w.ableVoters()
 			s.Devices, s.Leased = max(s.Devices, devices), s.Leased+w.mine().Minus(w.done).Count()
-			s.WaitingFor = cmp.Or(s.WaitingFor, w.waitingFor())
+			s.WaitingFor, s.Absent = cmp.Or(s.WaitingFor, w.waitingFor()), cmp.Or(s.Absent, w.absent())
 		}
 	}
 	var basis record.ID
@@ -151,9 +151,9 @@ func shortage(devices, voters, missing int) string {
 	return have + ": " + counted(uint64(missing), "more voter is", "more voters are") + " needed"
 }
 
-// absentees names the commonest reason why devices stay out, passing over those
+// absent names the commonest reason why devices stay out, passing over those
 // that were started without cores unless there are no others.
-func (w *work) absentees() string {
+func (w *work) absent() string {
 	reasons := map[string]uint64{w.staysOut(): 1}
 	for _, l := range w.leases {
 		if !l.lapsed && !l.able() {
@@ -173,7 +173,22 @@ func (w *work) absentees() string {
 	if commonest == "" {
 		return ""
 	}
-	return fmt.Sprintf(" (%s out: %s)", counted(reasons[commonest], "device stays", "devices stay"), commonest)
+	return fmt.Sprintf("%s out: %s", counted(reasons[commonest], "device stays", "devices stay"), commonest)
+}
+
+func (w *work) absentees() string {
+	if absent := w.absent(); absent != "" {
+		return " (" + absent + ")"
+	}
+	return ""
+}
+
+// StaysOut says why this node's cores are not computing a running project, or returns "".
+func (p *Pool) StaysOut(id record.ID) string {
+	if p.State(id) != project.Running || p.Cores == 0 {
+		return ""
+	}
+	return cmp.Or(p.projects[id].lacks, p.projects[id].fault)
 }
 
 // NoCores is why a node without cores stays out.

@@ -68,6 +68,9 @@ func showStatus(w io.Writer, s project.Status) {
 	if s.State == project.Running {
 		field(w, "waiting for", s.WaitingFor)
 		field(w, "devices", fmt.Sprint(s.Devices))
+		if !strings.Contains(s.WaitingFor, s.Absent) {
+			field(w, "", s.Absent)
+		}
 	} else {
 		field(w, "because", strings.TrimPrefix(s.WaitingFor, "nothing: "))
 	}

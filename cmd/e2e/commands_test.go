@@ -44,6 +44,10 @@ func TestCommandRunsOnlyWhereItsPublisherIsTrusted(t *testing.T) {
 	}
 	s.await(publisher, id, waitingFor("--trust "+s.id(publisher)))
 	s.await(wary, id, func(status project.Status) bool { return status.Computed == status.Blocks })
+	info, err := wary.Info(s.ctx)
+	if status := s.status(wary, id); err != nil || !strings.Contains(info.Reason, "--trust") || !strings.Contains(status.Absent, "--trust") || !strings.Contains(wary.Stderr(), "--trust") {
+		t.Errorf("it does not say why it stays out: %q, %q, %v", info.Reason, status.Absent, err)
+	}
 	if ran(wary) || !ran(volunteers[0]) {
 		t.Fatalf("it ran on the wary node: %v, and on the trusting one: %v", ran(wary), ran(volunteers[0]))
 	}

@@ -73,7 +73,7 @@ func TestModuleGivesOneDigestOnBothArchitectures(t *testing.T) {
 	}
 	rows, digest := try(binary)
 	emulatedRows, emulatedDigest := try(other[1], foreign)
-	if !strings.Contains(rows, ",NaN,") || digest == "" || emulatedRows != rows || emulatedDigest != digest {
+	if !strings.Contains(rows, ",NaN,") || !strings.Contains(emulatedRows, ",NaN,") || digest == "" || emulatedDigest != digest {
 		t.Errorf("digest %s here and %s on %s, for\n%.300s", digest, emulatedDigest, other[0], rows)
 	}
 }

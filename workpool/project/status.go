@@ -22,6 +22,7 @@ type Status struct {
 	Created     time.Time     `json:"created" doc:"By the publisher's clock."`
 	State       State         `json:"state" enum:"running,complete,halted,cancelled"`
 	WaitingFor  string        `json:"waiting_for" doc:"What a stalled project lacks, or why it halted. Otherwise empty."`
+	Absent      string        `json:"absent" doc:"The commonest reason why devices stay out of a running project, even if it can go on without them."`
 	Quorum      int           `json:"quorum"`
 	Tasks       uint64        `json:"tasks"`
 	FailedTasks uint64        `json:"failed_tasks" doc:"Tasks whose verified result is an error."`

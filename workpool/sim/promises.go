@@ -51,7 +51,7 @@ func (w *world) status(pool *workpool.Pool) (s project.Status) {
 	if p := pool.Project(w.project); p != nil {
 		s = p.Status
 	}
-	s.WaitingFor, s.Devices, s.Leased = "", 0, 0
+	s.WaitingFor, s.Absent, s.Devices, s.Leased = "", "", 0, 0
 	if s.Search != nil {
 		s.Description, s.Search = s.Search.String(), nil // so that statuses compare by value
 	}
