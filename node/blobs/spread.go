@@ -17,8 +17,8 @@ const (
 	// A member that says notYet is asked again at once a few times, since the
 	// manifest may be just behind.
 	firstRetry, lastRetry = 20 * time.Millisecond, time.Second
-	// lookAround is the time between looks for new members.
-	lookAround = 250 * time.Millisecond
+	// The time between looks for new members grows, so that a small mesh can rest.
+	firstLook, lastLook = 250 * time.Millisecond, 5 * time.Second
 )
 
 // Spread asks members to keep all of a project's inputs, until so many keepers
@@ -52,7 +52,7 @@ func (s *spread) run(ctx context.Context, keepers int) {
 		node  record.Key
 		holds bool
 	}
-	outcomes := make(chan outcome, keepers)
+	outcomes, began := make(chan outcome, keepers), time.Now()
 	for holders := 0; holders < keepers; {
 		for len(s.chosen) < keepers {
 			m, found := s.choose()
@@ -70,7 +70,7 @@ func (s *spread) run(ctx context.Context, keepers int) {
 			} else if holders++; holders == 1 {
 				close(s.held)
 			}
-		case <-time.After(lookAround):
+		case <-time.After(min(max(time.Since(began)/10, firstLook), lastLook)):
 		case <-ctx.Done():
 			return
 		}
