@@ -89,6 +89,7 @@ func (s *server) routes() *http.ServeMux {
 	api := humago.New(mux, config)
 	s.memberRoutes(api)
 	s.projectRoutes(api)
+	s.proofRoutes(api)
 	s.eventsRoute(api)
 
 	description := sync.OnceValues(api.OpenAPI().MarshalJSON)

@@ -103,12 +103,25 @@ func (l *Ledger) Replay(visit func(project record.ID, h record.Header, held bool
 	if err != nil {
 		return err
 	}
-	return l.scan([]byte{headerPrefix}, func(item *badger.Item) error {
+	return l.headers([]byte{headerPrefix}, func(project record.ID, h record.Header) error { return visit(project, h, held[h.ID]) })
+}
+
+// Headers returns one project's, in the order written.
+func (l *Ledger) Headers(project record.ID) (all []record.Header, err error) {
+	err = l.headers(key(headerPrefix, project, nil), func(_ record.ID, h record.Header) error {
+		all = append(all, h)
+		return nil
+	})
+	return all, err
+}
+
+func (l *Ledger) headers(prefix []byte, visit func(project record.ID, h record.Header) error) error {
+	return l.scan(prefix, func(item *badger.Item) error {
 		var h record.Header
 		if err := item.Value(func(v []byte) error { return record.Unmarshal(v, &h) }); err != nil {
 			return err
 		}
-		return visit(projectOf(item.Key()), h, held[h.ID])
+		return visit(projectOf(item.Key()), h)
 	})
 }
 

@@ -190,6 +190,12 @@ func (s *store) Held(project, seal record.ID) record.Outputs {
 	return held
 }
 
+func (s *store) Headers(project record.ID) []record.Header {
+	all, err := s.ledger.Headers(project)
+	s.note(err)
+	return all
+}
+
 func (s *store) HasBlob(project record.ID, b record.Blob) bool { return s.ledger.Blobs(project).Has(b) }
 
 // Blob deletes one that is damaged, so that it is fetched again.

@@ -193,6 +193,7 @@ func (n *Node) restore() error {
 		n.catalog.Add(project, h)
 		return n.pool.Restore(project, h, held)
 	})
+	n.pool.Restored()
 	if n.hasPeers {
 		// The others may have finished much while this node was off.
 		n.pool.Advance(time.Since(n.started))

@@ -165,3 +165,6 @@ func (p *Pool) Restore(id record.ID, h record.Header, held bool) error {
 	w.review(h)
 	return nil
 }
+
+// Restored must follow the last Restore.
+func (p *Pool) Restored() {}

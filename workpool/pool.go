@@ -26,6 +26,8 @@ const Never Time = math.MaxInt64
 type Store interface {
 	Record(project, id record.ID) *record.Record
 	Held(project, seal record.ID) record.Outputs
+	// Headers are in the order stored.
+	Headers(project record.ID) []record.Header
 	HasBlob(project record.ID, b record.Blob) bool
 	Blob(project record.ID, b record.Blob) []byte
 }
@@ -232,6 +234,9 @@ func (p *Pool) Remove(id record.ID) {
 		}
 	}
 }
+
+// Readmit undoes Remove, so that the project can be fetched again.
+func (p *Pool) Readmit(id record.ID) { delete(p.removed, id) }
 
 // entry finds a record that is accepted but not in the Store yet.
 func (p *Pool) entry(project, id record.ID) *record.Entry {

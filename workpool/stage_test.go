@@ -44,6 +44,15 @@ func (s *stage) Held(_, id record.ID) record.Outputs {
 	return s.held[id]
 }
 
+func (s *stage) Headers(project record.ID) (all []record.Header) {
+	for _, e := range s.stored {
+		if e.Record.Project == project {
+			all = append(all, e.Header)
+		}
+	}
+	return all
+}
+
 func (s *stage) HasBlob(_ record.ID, b record.Blob) bool { return s.blobs[b.ID] != nil }
 
 func (s *stage) Blob(_ record.ID, b record.Blob) []byte {

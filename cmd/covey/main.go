@@ -74,6 +74,7 @@ func execute() error {
 		cancelCommand(),
 		removeCommand(),
 	)
+	root.AddCommand(proofCommands()...)
 	root.PersistentFlags().String("dir", cmp.Or(os.Getenv("COVEY_DIR"), filepath.Join(xdg.DataHome, "covey")), "the node's data `FOLDER`, also set by COVEY_DIR")
 	root.SetFlagErrorFunc(explainFlag)
 	// Whatever fails before a command begins is a mistake in the command line.

@@ -3,6 +3,7 @@ package e2e
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"log"
 	"os"
@@ -20,7 +21,16 @@ import (
 // stuck is how long a test may take. Runners yield to all else, so a busy machine needs much of it.
 const stuck = 150 * time.Second
 
-var binary string
+var (
+	binary string
+	long   = flag.Bool("long", false, "run the long and the timed checks too")
+)
+
+func needLong(t *testing.T) {
+	if !*long {
+		t.Skip("runs with -long")
+	}
+}
 
 func TestMain(m *testing.M) {
 	if len(os.Args) == 2 && os.Args[1] == lyingRunner {

@@ -23,6 +23,8 @@ const (
 	Member Role = 1
 	// Steward may also invite, and cancel any project. The founder is one.
 	Steward Role = 2
+	// Open is for posting in public. Its devices cannot publish, and vote only in a crowd project.
+	Open Role = 3
 )
 
 // Invite certifies a voter's key. The founder or a steward signs it.
@@ -57,7 +59,7 @@ func (c Chain) check(mesh Key) error {
 	}
 	for i, v := range c {
 		parent := c[:i].Last(mesh)
-		if parent.Role != Steward || v.Role != Member && v.Role != Steward ||
+		if parent.Role != Steward || v.Role < Member || v.Role > Open ||
 			CheckName(v.Name) != nil || !parent.Key.signed(v.message(mesh), v.Signature) {
 			return errStranger
 		}

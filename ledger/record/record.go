@@ -18,6 +18,8 @@ const (
 	MaxCites  = 1024
 	MaxReason = 400
 	MaxLease  = 2 * time.Minute
+	// MaxStanding is the bytes in a revocation's list: two million records.
+	MaxStanding = 64 << 20
 )
 
 // Kind says what a record is. Catch-up sends records in this order, so each
@@ -34,6 +36,10 @@ const (
 	Lease    Kind = 7
 	// Tasks adds a round to a project. Nothing depends on it.
 	Tasks Kind = 8
+	// Audit lists reveals that have passed the publisher's audit.
+	Audit Kind = 9
+	// Revocation withdraws an invite. Its project is Members.
+	Revocation Kind = 10
 )
 
 // Body is what a record's author signs.
@@ -44,7 +50,7 @@ type Body struct {
 	// Project is left out of a manifest, whose own ID it is.
 	Project ID     `cbor:"4,keyasint,omitzero"`
 	Blocks  Ranges `cbor:"5,keyasint,omitempty"`
-	// Data is a manifest, added tasks, or else each block's seal or output, end to end.
+	// Data is a manifest, added tasks, an audit's IDList, or else each block's seal or output, end to end.
 	Data []byte `cbor:"6,keyasint,omitempty"`
 	// Sizes has the length of each output in Data.
 	Sizes []uint32 `cbor:"7,keyasint,omitempty"`
@@ -52,12 +58,13 @@ type Body struct {
 	Cites []ID `cbor:"8,keyasint,omitempty"`
 	// Computed counts the block computations that no earlier record reported.
 	Computed uint32 `cbor:"9,keyasint,omitempty"`
-	// Reason says why a project halted, or why a lease's author stays out.
+	// Reason says why a project halted, why a lease's author stays out, or what a revoked invite was called.
 	Reason string `cbor:"10,keyasint,omitempty"`
 	Terms  Terms  `cbor:"11,keyasint,omitzero"`
 	Round  Round  `cbor:"12,keyasint,omitzero"`
 	// Logs has the Log of each revealed output that has one.
-	Logs pairs `cbor:"13,keyasint,omitempty"`
+	Logs    pairs    `cbor:"13,keyasint,omitempty"`
+	Revoked *Revoked `cbor:"14,keyasint,omitempty"`
 }
 
 // Terms are the particulars of a lease.
@@ -104,6 +111,11 @@ func (b *Body) checkShape() error {
 		fits = blocks == 0 && len(b.Data) == 0 && b.Round == Round{}
 	case Tasks:
 		fits = blocks == 0 && b.Round.Number > 0 && b.Round.Basis == Sum(b.Data)
+	case Audit:
+		fits = blocks == 0 && len(b.Data) > 0 && len(b.Data)%len(ID{}) == 0 && len(b.Data) <= MaxCites*len(ID{})
+	case Revocation:
+		fits = blocks == 0 && len(b.Data) == 0 && b.Round == Round{} && b.Project == Members && b.Revoked != nil &&
+			b.Author.Chain.MayRevoke(b.Revoked.Invite) && b.Revoked.Standing.Sound() && b.Revoked.Standing.Size <= MaxStanding
 	case Seal:
 		fits = 0 < blocks && blocks <= MaxBlocks && uint64(len(b.Data)) == blocks*sealSize
 	case Reveal, Ruling:
@@ -111,7 +123,7 @@ func (b *Body) checkShape() error {
 	case Lease:
 		fits = len(b.Data) == 0 && 0 <= b.Terms.Duration && b.Terms.Duration <= MaxLease && b.Terms.Pace >= 0
 	}
-	if !fits {
+	if !fits || b.Kind != Revocation && (b.Revoked != nil || b.Project == Members) {
 		return errShape
 	}
 	return nil
@@ -130,6 +142,13 @@ type Header struct {
 	// Failed is how the record changed the count of failed tasks.
 	Failed int64 `cbor:"7,keyasint,omitempty"`
 	Round  Round `cbor:"8,keyasint,omitzero"`
+	// Node and Invite are the author's. Headers of data format 1 have neither.
+	Node   Key  `cbor:"9,keyasint,omitzero"`
+	Invite Path `cbor:"10,keyasint,omitempty"`
+	// Wrong is the blocks on which it and an earlier record, a reveal and a ruling, differ
+	// in a project with audits. Caught is the voters who were behind that reveal.
+	Wrong  Ranges `cbor:"11,keyasint,omitempty"`
+	Caught []Key  `cbor:"12,keyasint,omitempty"`
 }
 
 // Entry is a record as a node stores it.

@@ -25,6 +25,7 @@ const (
 
 	maxTasks       = 1_000_000_000_000_000
 	maxQuorum      = 16
+	leastAudit     = 1e-6
 	maxParams      = 32
 	maxOutputs     = 256
 	maxListValues  = 250_000
@@ -58,6 +59,10 @@ type Manifest struct {
 	Reuse   *Reuse   `cbor:"14,keyasint,omitempty"`
 	// KeepGoing lets the project run to its end even if nearly all tasks fail.
 	KeepGoing bool `cbor:"15,keyasint,omitempty"`
+	// Audit is the chance that the publisher computes a revealed block again.
+	Audit float64 `cbor:"16,keyasint,omitempty"`
+	// Crowd lets each device with an open invite vote. It needs audits.
+	Crowd bool `cbor:"17,keyasint,omitempty"`
 
 	// roundTasks is set in the copies that ForRound makes.
 	roundTasks uint64
@@ -124,6 +129,8 @@ func (m *Manifest) check() error {
 		return fmt.Errorf("its block size is not from 1 to %d", MaxBlockTasks)
 	case m.Quorum < 1 || m.Quorum > maxQuorum:
 		return fmt.Errorf("its quorum is not from 1 to %d", maxQuorum)
+	case m.Audit != 0 && !(leastAudit <= m.Audit && m.Audit <= 1), m.Crowd && m.Audit == 0:
+		return fmt.Errorf("its share of audits is not from %g to 1", leastAudit)
 	case len(m.Params) > maxParams:
 		return fmt.Errorf("it has over %d parameters", maxParams)
 	case (len(m.Outputs) == 0) != (m.Program != nil) || len(m.Outputs) > maxOutputs:

@@ -33,10 +33,23 @@ type Status struct {
 	Blocks      uint64        `json:"blocks"`
 	Verified    uint64        `json:"verified" doc:"Blocks whose results are served, ruled ones included."`
 	Ruled       uint64        `json:"ruled" doc:"Verified blocks that rest on the publisher's ruling and not on a quorum."`
+	SingleVote  uint64        `json:"single_vote" doc:"Verified blocks that rest on one vote, at quorum 1."`
+	Crowd       bool          `json:"crowd" doc:"Each device with an open invite is a voter, so one person may be a quorum."`
+	Audits      *Audits       `json:"audits,omitempty"`
+	Assurance   string        `json:"assurance" doc:"What the verified results rest on, and what that allows one to conclude."`
 	Mismatched  uint64        `json:"mismatched" doc:"Revealed blocks on which some vote disagreed."`
 	Disputed    uint64        `json:"disputed" doc:"Blocks with reveals that differ, and no ruling yet."`
 	Computed    uint64        `json:"computed" doc:"Block computations seen, repeats included."`
 	Devices     int           `json:"devices" doc:"Devices that can work on it now."`
 	Leased      uint64        `json:"leased" doc:"Unverified blocks that this node has leased."`
 	Digest      string        `json:"digest" doc:"Once complete: a CID of all outputs, the same on every node."`
+}
+
+// Audits is how far the publisher has checked a project's votes.
+type Audits struct {
+	Share       float64 `json:"share" doc:"The chance of a block being computed again."`
+	Cleared     uint64  `json:"cleared" doc:"Verified blocks that have been through the draw, or are ruled. The project is complete when all are."`
+	Computed    uint64  `json:"computed" doc:"Blocks that were drawn and computed again."`
+	Excluded    int     `json:"excluded" doc:"Voters that gave a wrong result. None of their votes count."`
+	WrongAtMost uint64  `json:"wrong_at_most" doc:"With 95% confidence, no more of the cleared blocks are wrong."`
 }

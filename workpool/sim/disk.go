@@ -22,6 +22,15 @@ func (d *disk) Record(project, id record.ID) *record.Record {
 
 func (d *disk) Held(_, seal record.ID) record.Outputs { return d.held[seal] }
 
+func (d *disk) Headers(project record.ID) (all []record.Header) {
+	for _, e := range d.entries {
+		if e.Record.Project == project {
+			all = append(all, e.Header)
+		}
+	}
+	return all
+}
+
 // No simulated output is large enough to be a blob.
 func (d *disk) HasBlob(record.ID, record.Blob) bool { return false }
 func (d *disk) Blob(record.ID, record.Blob) []byte  { return nil }
