@@ -8,7 +8,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/libp2p/go-libp2p/core/network"
 	"github.com/libp2p/go-libp2p/core/peer"
+	"github.com/libp2p/go-libp2p/core/peerstore"
 	"github.com/libp2p/go-libp2p/p2p/discovery/mdns"
 	ma "github.com/multiformats/go-multiaddr"
 
@@ -177,3 +179,16 @@ func packPeer(p peer.AddrInfo) [][]byte {
 	}
 	return packAddrs(slices.Concat(withID(p)[:1], p.Addrs[1:]))
 }
+
+// met takes note of where a member that has just proved itself on c can be found.
+func (m *Mesh) met(c network.Conn, told [][]byte) {
+	p, addrs := c.RemotePeer(), unpackAddrs(told)
+	m.host.Peerstore().AddAddrs(p, addrs, peerstore.RecentlyConnectedAddrTTL)
+	// Entering the table before the answer goes out means that of two nodes
+	// which join together, the later finds the earlier. A full bucket is no fault.
+	_, _ = m.dht.RoutingTable().TryAddPeer(p, true, true)
+	m.book.met(peer.AddrInfo{ID: p, Addrs: addrs})
+}
+
+// lost takes note that a member's last connection has ended.
+func (m *Mesh) lost(peer.ID) { signal(m.book.changed) }

@@ -19,6 +19,8 @@ type Member struct {
 	// Name is what the device calls itself.
 	Name  string
 	Voter record.Invite
+	// Invite names the voter's invite by its whole chain.
+	Invite record.Path
 	// Addr is the other end of the connection.
 	Addr ma.Multiaddr
 }
