@@ -1,5 +1,5 @@
-// Package localmesh runs a mesh of real covey processes on loopback, for the
-// demo, the benchmark and the end-to-end tests.
+// Package localmesh runs a mesh of real covey processes on loopback or in
+// a lab's hosts, for the demo, the benchmark and the end-to-end tests.
 package localmesh
 
 import (
@@ -30,7 +30,10 @@ type Mesh struct {
 	// Nodes has the stopped ones too, in the order that they first started.
 	Nodes []*Node
 	// Env is added to the environment of the nodes that join from now on, and of their commands.
-	Env         []string
+	Env []string
+	// Host is where the nodes that join from now on run, with covey's default
+	// --listen, and their commands too. If it is nil, they keep to loopback.
+	Host        Host
 	binary, dir string
 }
 
@@ -41,6 +44,7 @@ type Node struct {
 	Name        string
 	binary, dir string
 	env         []string
+	host        Host
 }
 
 // Build compiles covey into a folder. It must be called from within the module.
@@ -67,9 +71,9 @@ func (m *Mesh) Close() error {
 	return os.RemoveAll(m.dir)
 }
 
-// Found starts the first node.
-func (m *Mesh) Found(ctx context.Context, name string, cores int) (*Node, error) {
-	return m.add(ctx, name, cores, "", "node")
+// Found starts the first node, with any further flags.
+func (m *Mesh) Found(ctx context.Context, name string, cores int, flags ...string) (*Node, error) {
+	return m.add(ctx, name, cores, "", append([]string{"node"}, flags...)...)
 }
 
 // Join starts another node, with any further flags.
@@ -78,7 +82,7 @@ func (m *Mesh) Join(ctx context.Context, name, ticket string, cores int, flags .
 }
 
 func (m *Mesh) add(ctx context.Context, name string, cores int, stdin string, args ...string) (*Node, error) {
-	n := &Node{Name: name, binary: m.binary, dir: filepath.Join(m.dir, strconv.Itoa(len(m.Nodes))), env: m.Env}
+	n := &Node{Name: name, binary: m.binary, dir: filepath.Join(m.dir, strconv.Itoa(len(m.Nodes))), env: m.Env, host: m.Host}
 	if err := n.start(ctx, cores, stdin, append(args, "--name", name)...); err != nil {
 		return nil, err
 	}
@@ -120,7 +124,10 @@ func (n *Node) Dir() string { return n.dir }
 
 // start returns once the node answers. If it fails, no process is left.
 func (n *Node) start(ctx context.Context, cores int, stdin string, args ...string) error {
-	cmd := n.command(append(args, "--listen", Listen, "--api", "127.0.0.1:0", "--cores", strconv.Itoa(cores)))
+	if n.host == nil {
+		args = append(args, "--listen", Listen)
+	}
+	cmd := n.command(append(args, "--api", "127.0.0.1:0", "--cores", strconv.Itoa(cores)))
 	cmd.Stdin = strings.NewReader(stdin)
 	p, err := Start(cmd)
 	if err != nil {
@@ -135,6 +142,9 @@ func (n *Node) start(ctx context.Context, cores int, stdin string, args ...strin
 		n.Client, notYet = client.Open(n.dir)
 		return notYet == nil, nil
 	})
+	if err == nil && n.host != nil {
+		err = n.reachAPI()
+	}
 	if err != nil {
 		p.Kill()
 	}
@@ -142,7 +152,11 @@ func (n *Node) start(ctx context.Context, cores int, stdin string, args ...strin
 }
 
 func (n *Node) command(args []string) *exec.Cmd {
-	cmd := exec.Command(n.binary, append(args, "--dir", n.dir)...)
+	command := exec.Command
+	if n.host != nil {
+		command = n.host.Command
+	}
+	cmd := command(n.binary, append(args, "--dir", n.dir)...)
 	cmd.Env = n.Environ()
 	return cmd
 }
