@@ -69,13 +69,14 @@ func (n *Node) await(ctx context.Context, id record.ID) error {
 }
 
 // digest is a complete project's digest, kept because it takes a full read.
-// Only a ruling or added tasks can change a complete project's results, so they date it.
+// Only a ruling, added tasks or a void record can change a complete project's results, so they date it.
 type digest struct {
 	Ruled  uint64 `cbor:"1,keyasint"`
 	Digest string `cbor:"2,keyasint"`
 	Later  int    `cbor:"3,keyasint,omitempty"` // rounds after the first
 	// Basis is a search's, whose rulings may leave the chain with their rounds.
-	Basis record.ID `cbor:"4,keyasint,omitzero"`
+	Basis  record.ID `cbor:"4,keyasint,omitzero"`
+	Voided int       `cbor:"5,keyasint,omitempty"`
 }
 
 // addDigest completes a status. If the project has moved on, so does the status.
@@ -86,7 +87,7 @@ func (n *Node) addDigest(ctx context.Context, p *workpool.Project) error {
 	n.digestMu.Lock()
 	defer n.digestMu.Unlock()
 	var kept digest
-	if found, err := n.ledger.Note(digestNote+p.Status.ID, &kept); err != nil || found && kept.Ruled == p.Status.Ruled && kept.Later == p.Status.Rounds-1 && kept.Basis == p.Basis {
+	if found, err := n.ledger.Note(digestNote+p.Status.ID, &kept); err != nil || found && kept.Ruled == p.Status.Ruled && kept.Later == p.Status.Rounds-1 && kept.Basis == p.Basis && kept.Voided == p.Voided {
 		p.Status.Digest = kept.Digest
 		return err
 	}
@@ -107,6 +108,6 @@ func (n *Node) addDigest(ctx context.Context, p *workpool.Project) error {
 		sum.Add(chunk.Outputs)
 	}
 	p.Status.Digest = sum.Sum()
-	_ = n.ledger.SetNote(digestNote+p.Status.ID, digest{p.Status.Ruled, p.Status.Digest, p.Status.Rounds - 1, r.basis}) // or it is worked out again
+	_ = n.ledger.SetNote(digestNote+p.Status.ID, digest{p.Status.Ruled, p.Status.Digest, p.Status.Rounds - 1, r.basis, p.Voided}) // or it is worked out again
 	return nil
 }

@@ -14,9 +14,10 @@ func takesCheckpoints(m *project.Manifest) bool {
 	return m.Program != nil && m.Program.Run.Limits.Checkpoint > 0
 }
 
-// resumePolicy keeps a checkpoint from lending its author a second vote.
+// resumePolicy keeps a checkpoint from lending its author a second vote, and a
+// voter from being blamed by an audit for another's checkpoint.
 func resumePolicy(m *project.Manifest) checkpoints.Policy {
-	if m.Quorum == 1 {
+	if m.Quorum == 1 && m.Audit == 0 {
 		return checkpoints.Anyone
 	}
 	return checkpoints.SameVoter

@@ -3,6 +3,7 @@ package workpool
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/covey-mesh/covey/kernels"
 	"github.com/covey-mesh/covey/ledger/record"
@@ -13,11 +14,15 @@ import (
 func (p *Pool) Receive(r *record.Record) record.Verdict {
 	pl := p.projects[r.Project]
 	switch {
+	case r.Kind == record.Revocation:
+		return p.receiveRevocation(r)
 	case p.removed[r.Project]:
 		return record.Ignored
 	case pl != nil && r.Kind != record.Lease && p.load(r.Project, r.ID) != nil:
 		pl.retrieve()
 		return record.Ignored
+	case r.Kind == record.Manifest && r.Author.Chain.Last(p.Identity.Mesh).Role == record.Open:
+		return record.Invalid
 	case r.Kind == record.Manifest:
 		if pl, _ = p.open(r); pl == nil {
 			return record.Invalid
@@ -29,6 +34,10 @@ func (p *Pool) Receive(r *record.Record) record.Verdict {
 	switch {
 	case r.Blocks.End() > w.all.End(), !pl.mayAuthor(r.Kind, &r.Author), r.Kind == record.Tasks && !pl.fits(r):
 		return record.Invalid
+	case r.Kind == record.Lease && r.Terms.Cores == 0 && len(r.Blocks) == 0:
+		return w.hear(r) // anyone may say why it stays out
+	case r.Kind == record.Lease && (pl.barred(&r.Author) || !pl.mayAuthor(record.Seal, &r.Author)):
+		return record.Ignored
 	case r.Kind == record.Lease:
 		return w.hear(r)
 	case r.Kind == record.Reveal:
@@ -53,11 +62,15 @@ func (p *Pool) Receive(r *record.Record) record.Verdict {
 }
 
 func (pl *plan) mayAuthor(kind record.Kind, author *record.Credential) bool {
-	switch kind {
+	switch role := author.Chain.Last(pl.pool.Identity.Mesh).Role; kind {
 	case record.Cancel:
-		return author.Node == pl.publisher || author.Chain.Last(pl.pool.Identity.Mesh).Role == record.Steward
+		return author.Node == pl.publisher || role == record.Steward
 	case record.Halt, record.Ruling, record.Tasks:
 		return author.Node == pl.publisher
+	case record.Audit:
+		return author.Node == pl.publisher && pl.manifest.Audit > 0
+	case record.Seal, record.Reveal:
+		return role != record.Open || pl.manifest.Crowd
 	}
 	return true
 }
@@ -69,32 +82,14 @@ func (pl *plan) fits(r *record.Record) bool {
 		tasks.Rows == int(r.Round.Tasks) && pl.manifest.CheckTasks(tasks) == nil
 }
 
-func (p *Pool) voterOf(r *record.Record) record.Key { return r.Author.Chain.Last(p.Identity.Mesh).Key }
-
 // checkQuorum accepts a reveal if, for each of its blocks, its author and the
 // seals that it opens make a quorum of distinct voters.
 func (w *work) checkQuorum(r *record.Record) record.Verdict {
-	outs := r.Outputs()
-	votes := byVoter{w.pool.voterOf(r): r.Blocks}
-	for _, id := range r.Cites {
-		seal := w.pool.load(w.id, id)
-		if seal == nil {
-			return record.Pending
-		}
-		if seal.Kind != record.Seal || seal.Round != r.Round {
-			return record.Invalid
-		}
-		voter := w.pool.voterOf(seal)
-		opened := outs.Open(seal).Minus(votes[voter])
-		if len(opened) == 0 {
-			return record.Invalid // or one reveal could make a node open one seal over and over
-		}
-		votes.add(voter, opened)
-	}
-	if len(r.Blocks.Minus(votes.atLeast(w.manifest.Quorum))) > 0 {
+	votes, verdict := w.votes(r, false)
+	if verdict == record.Accepted && len(r.Blocks.Minus(votes.atLeast(w.manifest.Quorum))) > 0 {
 		return record.Invalid
 	}
-	return record.Accepted
+	return verdict
 }
 
 // open starts a project from its manifest.
@@ -107,17 +102,33 @@ func (p *Pool) open(r *record.Record) (*plan, error) {
 	return p.projects[r.ID], nil
 }
 
-// accept counts a valid record and has it stored.
-func (w *work) accept(r *record.Record, held record.Outputs) error {
-	h, err := w.count(r, w.pool.voterOf(r))
+// accept counts a valid record as far as it stands, and has it stored whole.
+func (w *work) accept(r *record.Record, held record.Outputs) (err error) {
+	h := w.countable(r)
+	void := w.plan.void(h)
+	if (void || !slices.Equal(h.Blocks, r.Blocks)) && len(r.Sizes) > 0 {
+		_, err = w.failures(r.Outputs()) // validity does not depend on what counts
+	}
+	if err == nil && !void {
+		h, err = w.count(r, h)
+	}
 	if err != nil {
 		return err
 	}
-	w.pool.effects.Store = append(w.pool.effects.Store, record.Entry{Record: r, Header: h, Held: held})
+	stored := h
+	stored.Blocks = r.Blocks
+	w.pool.effects.Store = append(w.pool.effects.Store, record.Entry{Record: r, Header: stored, Held: held})
 	if held != nil {
 		w.hold(h.ID, held.Blocks())
 	}
-	w.review(h)
+	if void {
+		w.discard(stored)
+	} else {
+		w.review(h)
+	}
+	if w.weigh(stored) {
+		w.pool.doubt(w.plan)
+	}
 	return nil
 }
 
@@ -142,6 +153,13 @@ func (w *work) issue(b record.Body, held record.Outputs) error {
 
 // Restore replays a stored header. Each project's come in the order stored.
 func (p *Pool) Restore(id record.ID, h record.Header, held bool) error {
+	if h.Kind == record.Revocation {
+		if r := p.load(id, h.ID); r != nil {
+			p.revocations = append(p.revocations, &revocation{Record: r, lost: true})
+			return nil
+		}
+		return fmt.Errorf("revocation %s is lost", h.ID)
+	}
 	if h.Kind == record.Manifest {
 		r := p.load(id, id)
 		if r == nil {
@@ -166,5 +184,13 @@ func (p *Pool) Restore(id record.ID, h record.Header, held bool) error {
 	return nil
 }
 
-// Restored must follow the last Restore.
-func (p *Pool) Restored() {}
+// Restored must follow the last Restore. Headers alone do not say which records are void.
+func (p *Pool) Restored() {
+	p.retrieveLists()
+	for _, pl := range p.projects {
+		if pl.manifest.Audit > 0 || len(p.revocations) > 0 {
+			p.doubt(pl)
+		}
+	}
+	p.recountDoubted()
+}

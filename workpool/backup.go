@@ -57,7 +57,7 @@ func (w *work) sweep() {
 // mismatches returns blocks that a quorum has long sealed with no reveal, and
 // that nobody else is seeing to. This node's voter may settle them.
 func (w *work) mismatches(mine record.Ranges) record.Ranges {
-	blocks := w.picking.stuck.old.Minus(w.done).Minus(w.sealed[w.pool.voter]).Minus(mine)
+	blocks := w.picking.stuck.old.Minus(w.done).Minus(w.sealed[w.plan.voter]).Minus(mine)
 	for _, l := range w.leases {
 		blocks = blocks.Minus(l.blocks)
 	}
@@ -70,7 +70,7 @@ func (w *work) mismatches(mine record.Ranges) record.Ranges {
 func (w *work) overdue(mine record.Ranges) (blocks record.Ranges) {
 	others, holders := byVoter{}, []record.Ranges(nil)
 	for _, l := range w.leases {
-		if l.voter == w.pool.voter {
+		if l.voter == w.plan.voter {
 			holders = append(holders, l.blocks)
 		} else {
 			others.add(l.voter, l.blocks)
@@ -88,6 +88,6 @@ func (w *work) overdue(mine record.Ranges) (blocks record.Ranges) {
 	}
 	// Computing again what its own voter sealed helps only where that could
 	// end in a reveal, since the device that sealed it may be gone.
-	useless := w.sealed[w.pool.voter].Minus(w.revealable())
+	useless := w.sealed[w.plan.voter].Minus(w.revealable())
 	return blocks.Minus(w.done).Minus(mine).Minus(w.voting.held).Minus(useless)
 }

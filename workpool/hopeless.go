@@ -27,7 +27,7 @@ func (w *work) probes() record.Ranges {
 // probesFail reports whether the probes are all verified, and nearly all their tasks failed.
 func (w *work) probesFail() bool {
 	probes := w.probes()
-	if w.verified(probes).Count() < probes.Count() {
+	if len(probes) == 0 || w.verified(probes).Count() < probes.Count() || len(w.unaudited(probes)) > 0 {
 		return false
 	}
 	failed, _ := w.failures(w.outputs(probes))

@@ -38,6 +38,8 @@ type job struct {
 	work    *work
 	started Time
 	stopped bool
+	// An audit computes done blocks again, and so is no part of the node's lease.
+	audit bool
 
 	// A ruling needs quorum runs that agree. outputs is those of the run before.
 	runsLeft int
@@ -49,14 +51,15 @@ type job struct {
 func (p *Pool) dispatch() {
 	for i := 0; p.paused == "" && len(p.jobs) < p.Cores && i < len(p.active); {
 		w := p.active[i]
-		if len(w.picking.queue) == 0 {
-			w.pick()
+		j := w.nextAudit()
+		if j == nil {
+			j = w.nextJob()
 		}
-		if len(w.picking.queue) == 0 {
+		if j == nil {
 			i++
 			continue
 		}
-		p.start(w.nextJob())
+		p.start(j)
 		p.active = append(slices.Delete(p.active, i, i+1), w)
 	}
 }
@@ -66,22 +69,38 @@ func (w *work) mostBlocks() uint64 {
 	return min(max(1, MaxJobTasks/w.manifest.BlockSize), record.MaxBlocks)
 }
 
-func (w *work) nextJob() *job {
-	k := &w.picking
-	size := uint64(1)
-	if w.plan.pace > 0 {
-		cores := uint64(w.pool.Cores)
-		size = min(uint64(jobSpan/w.plan.pace), w.mostBlocks(), (k.queue.Count()+cores-1)/cores)
+func (w *work) jobSize() uint64 {
+	if w.plan.pace == 0 {
+		return 1
 	}
-	j := &job{Job: Job{Project: w.id, Round: w.round, Own: w.pool.me == w.plan.publisher}, work: w, runsLeft: 1}
-	from := k.queue
+	return max(1, min(uint64(jobSpan/w.plan.pace), w.mostBlocks()))
+}
+
+func (w *work) newJob() *job {
+	return &job{Job: Job{Project: w.id, Round: w.round, Own: w.pool.me == w.plan.publisher}, work: w, runsLeft: 1}
+}
+
+// nextJob returns one of leased blocks, or nil.
+func (w *work) nextJob() *job {
+	k, cores := &w.picking, uint64(w.pool.Cores)
+	if len(k.queue) == 0 {
+		w.pick()
+	}
+	if len(k.queue) == 0 {
+		return nil
+	}
+	size := min(w.jobSize(), (k.queue.Count()+cores-1)/cores)
+	j, from := w.newJob(), k.queue
+	if w.plan.caught[w.plan.voter] { // only the publisher goes on
+		k.rulings = k.rulings.Union(from)
+	}
 	if rulings := from.Intersect(k.rulings); len(rulings) > 0 {
 		from, j.Ruling, j.runsLeft = rulings, true, w.manifest.Quorum
 		if held := from.Intersect(w.voting.held); len(held) > 0 {
 			from = held
 		}
 	}
-	j.Blocks = from.Slice(0, max(1, size))
+	j.Blocks = from.Slice(0, size)
 	if j.Ruling {
 		// The run behind the node's own seal is the first of the ruling's.
 		if held := w.heldOutputs(j.Blocks); uint64(len(held)) == j.Blocks.Count() {
@@ -95,7 +114,9 @@ func (w *work) nextJob() *job {
 func (p *Pool) start(j *job) {
 	p.lastJob++
 	j.ID, j.started = p.lastJob, p.now
-	p.jobs, j.work.computing = append(p.jobs, j), j.work.computing.Union(j.Blocks)
+	if p.jobs = append(p.jobs, j); !j.audit {
+		j.work.computing = j.work.computing.Union(j.Blocks)
+	}
 	p.effects.Compute = append(p.effects.Compute, j.Job)
 }
 
@@ -110,7 +131,9 @@ func (p *Pool) stop(j *job) {
 func (p *Pool) end(id JobID) *job {
 	i := slices.IndexFunc(p.jobs, func(j *job) bool { return j.ID == id })
 	j := p.jobs[i]
-	p.jobs, j.work.computing = slices.Delete(p.jobs, i, i+1), j.work.computing.Minus(j.Blocks)
+	if p.jobs = slices.Delete(p.jobs, i, i+1); !j.audit {
+		j.work.computing = j.work.computing.Minus(j.Blocks)
+	}
 	if p.projects[j.work.id] == nil {
 		return nil
 	}
@@ -139,11 +162,15 @@ func (p *Pool) Computed(id JobID, outputs record.Outputs) {
 	switch differ := outputs.Differ(j.outputs); {
 	case len(differ) > 0:
 		w.haltErratic(fmt.Sprintf("block %d", differ[0].From))
+	case j.runsLeft == 0 && j.audit:
+		w.compare(j, outputs)
 	case j.runsLeft == 0:
 		w.collect(j, outputs)
 	case !j.stopped:
 		j.outputs = outputs
 		p.start(j)
+	case j.audit:
+		w.abandon(j)
 	}
 }
 
@@ -169,7 +196,9 @@ func (p *Pool) Failed(id JobID, reason string) {
 	if j == nil {
 		return
 	}
-	j.work.own.stale = true
+	if j.work.own.stale = true; j.audit {
+		j.work.abandon(j)
+	}
 	if !j.stopped {
 		j.work.backOff(reason, j.started)
 	}

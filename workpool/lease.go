@@ -27,6 +27,7 @@ const (
 type lease struct {
 	peer
 	record.Terms
+	author  *record.Credential
 	blocks  record.Ranges
 	reason  string
 	expires Time
@@ -76,7 +77,7 @@ func (w *work) hear(r *record.Record) record.Verdict {
 	w.own.stale = w.own.stale || !known
 	w.leases = slices.DeleteFunc(w.leases, func(l *lease) bool { return l.node == node && (l.Boot == boot || l.Serial == 0) })
 	w.lapseAll(node) // those of its other runs
-	l := &lease{peer: peer{node, w.pool.voterOf(r)}, Terms: r.Terms, blocks: r.Blocks, reason: r.Reason, expires: w.pool.now + r.Terms.Duration}
+	l := &lease{peer: peer{node, w.plan.voterOf(&r.Author)}, Terms: r.Terms, author: &r.Author, blocks: r.Blocks, reason: r.Reason, expires: w.pool.now + r.Terms.Duration}
 	w.leases = append(w.leases, l)
 	w.picking.clash = w.picking.clash || len(w.mine().Intersect(l.blocks)) > 0
 	w.touch()
@@ -122,7 +123,7 @@ func (w *work) outranks(a, b record.Key) bool {
 // this node's included, and the number of those devices.
 func (w *work) ableVoters() (voters []record.Key, devices int) {
 	if w.staysOut() == "" {
-		voters = append(voters, w.pool.voter)
+		voters = append(voters, w.plan.voter)
 	}
 	for _, l := range w.leases {
 		if l.able() {

@@ -76,7 +76,7 @@ func everyLease(*lease) bool { return true }
 
 // covered returns the blocks on which a vote by this node would add nothing to the claims.
 func (w *work) covered(claims byVoter) record.Ranges {
-	return claims.atLeast(w.manifest.Quorum).Union(claims[w.pool.voter])
+	return claims.atLeast(w.manifest.Quorum).Union(claims[w.plan.voter])
 }
 
 // pick refills an empty queue, if there are blocks that this node should compute.
@@ -88,12 +88,12 @@ func (w *work) pick() {
 	mine := w.mine()
 	k.backups, k.rulings = k.backups.Intersect(mine), k.rulings.Intersect(mine)
 	claims := w.claims(everyLease)
-	claims.add(w.pool.voter, mine.Minus(w.done))
+	claims.add(w.plan.voter, mine.Minus(w.done))
 	undone := w.all.Minus(w.done)
 	claimed := claims.atLeast(1)
 	fresh := undone.Minus(claimed)
 	unpaired := claimed.Minus(claims.atLeast(w.manifest.Quorum))
-	open := unpaired.Minus(claims[w.pool.voter])
+	open := unpaired.Minus(claims[w.plan.voter])
 	rulable := w.rulable().Minus(mine)
 
 	want := w.leaseSize(fresh.Count()*uint64(w.manifest.Quorum) + unpaired.Count() + rulable.Count())

@@ -38,29 +38,25 @@ type plan struct {
 	manifest  *project.Manifest
 	publisher record.Key
 	pool      *Pool
+	// voter is whose vote this node casts.
+	voter record.Key
 
 	// rounds has every round that a record has named. Only those in the chain
 	// count, and the first of them is the manifest's own, even if it is empty.
 	rounds map[record.Round]*work
-	chain  []*work
-	// The chain's rounds before front are complete.
-	front int
-	// The search has taken in the results of the chain's first rounds, this many.
-	search  *search.Search
-	learned int
-	// lost is the next round, if its results cannot be read from disk.
-	lost *work
+	standing
 	// large has the gist of each output blob that has been read.
 	large map[record.Blob]gist
 
-	cancelled  bool
-	halt       record.ID
-	conflicted bool // two rulings differ
-	hopeless   bool // nearly all tasks fail
+	// caught is the voters that gave a wrong result, and tested those that passed an audit by this node.
+	caught, tested map[record.Key]bool
+	// doubted is set when more of its records may have become void.
+	doubted bool
 
 	// silent has the members that were expected in some round and have said nothing since.
 	silent map[record.Key]bool
 
+	unable  string // why the device cannot compute it
 	lacks   string // why this node stays out for good
 	fault   string // why it stays out until resumeAt
 	backoff Time
@@ -70,12 +66,33 @@ type plan struct {
 	pace time.Duration
 }
 
+// standing is what the records that count say of a project as a whole.
+type standing struct {
+	chain []*work
+	// The chain's rounds before front are complete.
+	front int
+	// The search has taken in the results of the chain's first rounds, this many.
+	search  *search.Search
+	learned int
+	// lost is the next round, if its results cannot be read from disk.
+	lost *work
+
+	cancelled  bool
+	orphaned   bool // it is cancelled because its publisher is revoked
+	halt       record.ID
+	conflicted bool // two rulings differ
+	hopeless   bool // nearly all tasks fail
+	voided     int  // records
+}
+
 func (p *Pool) newPlan(r *record.Record, m *project.Manifest) *plan {
-	pl := &plan{id: r.ID, manifest: m, publisher: r.Author.Node, pool: p, lacks: p.Lacks(m, r.Author.Node)}
+	pl := &plan{id: r.ID, manifest: m, publisher: r.Author.Node, pool: p, unable: p.Lacks(m, r.Author.Node)}
+	pl.voter, pl.caught, pl.tested = pl.voterOf(&p.Identity.Credential), map[record.Key]bool{}, map[record.Key]bool{}
 	pl.rounds, pl.large, pl.silent = map[record.Round]*work{}, map[record.Blob]gist{}, map[record.Key]bool{}
 	if p.Cores == 0 {
-		pl.lacks = NoCores
+		pl.unable = NoCores
 	}
+	pl.judgeSelf()
 	pl.chain = []*work{pl.work(record.Round{})}
 	pl.chain[0].remember()
 	pl.derive()
@@ -102,7 +119,7 @@ func (pl *plan) state() project.State {
 		return project.Cancelled
 	case pl.stopped():
 		return project.Halted
-	case pl.front == len(pl.chain) && (pl.search == nil || pl.search.Tasks() == nil):
+	case pl.front == len(pl.chain) && (pl.search == nil || pl.search.Tasks() == nil) && pl.audited():
 		return project.Complete
 	}
 	return project.Running
@@ -123,6 +140,7 @@ func (w *work) running() bool { return w.live && w.open() }
 func (w *work) review(h record.Header) {
 	pl := w.plan
 	w.remember()
+	w.noteAudit(h)
 	switch h.Kind {
 	case record.Seal:
 		w.touch()
@@ -133,6 +151,10 @@ func (w *work) review(h record.Header) {
 		pl.halt = h.ID
 	case record.Tasks:
 		pl.insert(w, h.ID)
+	case record.Audit:
+		if w == pl.chain[0] {
+			pl.hopeless = w.probesFail()
+		}
 	case record.Reveal, record.Ruling:
 		pl.conflicted = pl.conflicted || len(w.conflicted) > 0
 		if w == pl.chain[0] && len(h.Blocks.Intersect(w.probes())) > 0 {
@@ -212,6 +234,7 @@ func (pl *plan) extend(basis record.ID) {
 		w := pl.work(record.Round{Number: uint32(len(pl.chain)), Basis: basis, Tasks: uint32(tasks.Rows)})
 		w.remember()
 		w.round.Inputs, pl.chain = tasks, append(pl.chain, w)
+		w.touch() // its results may have come first, and wait for audits
 	}
 }
 

@@ -72,15 +72,18 @@ type Fetch struct {
 // Pool is one node's view of every project in its mesh.
 type Pool struct {
 	Config
-	signer    *record.Signer
-	me, voter record.Key
-	rng       *rand.Rand
-	now       Time
+	signer *record.Signer
+	me     record.Key
+	rng    *rand.Rand
+	now    Time
 
 	projects map[record.ID]*plan
 	active   []*work // those with anything left to do, the longest without a core first
 	removed  map[record.ID]bool
 	peers    []peer
+
+	revocations []*revocation
+	doubted     []*plan
 
 	paused  string // why the node computes nothing for now
 	jobs    []*job
@@ -110,6 +113,10 @@ type work struct {
 	own       ownLease
 	picking   picking
 	voting    voting
+
+	evidence  evidence
+	clearance clearance
+	auditor   auditor
 }
 
 // New returns a pool with no projects, at time zero.
@@ -118,7 +125,6 @@ func New(c Config) *Pool {
 		Config:   c,
 		signer:   record.NewSigner(c.Identity),
 		me:       c.Identity.Credential.Node,
-		voter:    c.Identity.Voter().Key,
 		rng:      rand.New(rand.NewPCG(c.Seed, 0)),
 		projects: map[record.ID]*plan{},
 		removed:  map[record.ID]bool{},
@@ -131,6 +137,7 @@ func (p *Pool) Advance(now Time) { p.now = now }
 // Step acts on the events so far and on the time that has passed.
 func (p *Pool) Step() Effects {
 	p.effects.Wake = Never
+	p.recountDoubted()
 	for _, w := range p.active {
 		w.expireLeases()
 		w.dropUnneeded()
@@ -139,10 +146,12 @@ func (p *Pool) Step() Effects {
 	p.dispatch()
 	for _, w := range p.active {
 		w.vote()
+		w.pass()
 		w.announce()
 	}
+	p.recountDoubted()
 	p.active = slices.DeleteFunc(p.active, func(w *work) bool {
-		w.active = w.running() || len(w.computing) > 0
+		w.active = w.running() || len(w.computing) > 0 || w.auditing()
 		return !w.active
 	})
 	effects := p.effects
@@ -169,6 +178,7 @@ func (w *work) touch() {
 // Joined reports a connection to a member.
 func (p *Pool) Joined(node, voter record.Key) {
 	p.peers = append(slices.DeleteFunc(p.peers, func(q peer) bool { return q.node == node }), peer{node, voter})
+	p.retrieveLists()
 	for _, pl := range p.projects {
 		pl.retrieve()
 	}
@@ -246,6 +256,22 @@ func (p *Pool) entry(project, id record.ID) *record.Entry {
 		}
 	}
 	return nil
+}
+
+// headers returns a project's, with those that are not in the Store yet.
+func (p *Pool) headers(project record.ID) []record.Header {
+	headers := p.Store.Headers(project)
+	for _, e := range p.effects.Store {
+		if e.Record.Project == project {
+			headers = append(headers, e.Header)
+		}
+	}
+	// A seal is stored twice if a copy of the data folder had signed it first.
+	seen := make(map[record.ID]bool, len(headers))
+	return slices.DeleteFunc(headers, func(h record.Header) (again bool) {
+		again, seen[h.ID] = seen[h.ID], true
+		return again
+	})
 }
 
 func (p *Pool) load(project, id record.ID) *record.Record {

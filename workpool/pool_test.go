@@ -233,7 +233,7 @@ func TestRestartReadsHeldOutputsOnlyToMatchThem(t *testing.T) {
 	}
 	bob := s.seal("bob", 1)
 	s.records[bob.ID] = bob
-	s.stored = append(s.stored, record.Entry{Header: record.Header{ID: bob.ID, Kind: bob.Kind, Voter: s.voterOf(bob), Blocks: bob.Blocks}})
+	s.stored = append(s.stored, record.Entry{Record: bob, Header: s.projects[s.id].header(bob)})
 	restart()
 	s.expect(project.Complete, 4, 0, 0, 0)
 }

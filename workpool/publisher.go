@@ -9,10 +9,16 @@ import (
 	"github.com/covey-mesh/covey/workpool/project"
 )
 
-var errRemoved = errors.New("it has been removed")
+var (
+	errRemoved = errors.New("it has been removed")
+	errRevoked = errors.New("this node's invite has been revoked")
+)
 
 // Publish starts the project of a manifest record that this node has signed.
 func (p *Pool) Publish(r *record.Record) error {
+	if p.Revoked(r.Author.Chain.Path()) {
+		return errRevoked
+	}
 	if !p.submit(r) {
 		return errors.New("the manifest is invalid, or was published before")
 	}
@@ -36,6 +42,8 @@ func (p *Pool) Add(id record.ID, tasks *kernels.Table) (*record.Record, error) {
 		return nil, errRemoved
 	case p.me != pl.publisher:
 		return nil, errors.New("only the node that published it can")
+	case p.Revoked(p.Identity.Credential.Chain.Path()):
+		return nil, errRevoked
 	case pl.manifest.Search != nil:
 		return nil, errors.New("its search chooses its tasks")
 	case pl.stopped():
@@ -59,6 +67,8 @@ func (p *Pool) Cancel(id record.ID) (*record.Record, error) {
 	switch {
 	case pl == nil:
 		return nil, errRemoved
+	case p.Revoked(p.Identity.Credential.Chain.Path()):
+		return nil, errRevoked
 	case !pl.mayAuthor(record.Cancel, &p.Identity.Credential):
 		return nil, errors.New("only the node that published it, the founder or a steward can cancel it")
 	case pl.state() == project.Complete:

@@ -20,6 +20,8 @@ type Project struct {
 	Status    project.Status
 	// Basis is that of a search's latest round, so it stands for all the results before.
 	Basis record.ID
+	// Voided counts the records that no longer count.
+	Voided int
 }
 
 // Projects lists the projects' IDs, in no order.
@@ -35,6 +37,10 @@ func (p *Pool) Project(id record.ID) *Project {
 	s := project.Status{
 		ID: id.String(), Name: m.Name, Description: m.Description, Kernel: m.Kernel, Created: time.Unix(0, m.Created).UTC(),
 		State: pl.state(), Quorum: m.Quorum, Tasks: m.Reuse.Kept(), ReusedTasks: m.Reuse.Kept(), BlockSize: m.BlockSize, Rounds: len(pl.chain),
+		Crowd: m.Crowd,
+	}
+	if m.Audit > 0 {
+		s.Audits = &project.Audits{Share: m.Audit, Excluded: len(pl.caught)}
 	}
 	for _, w := range pl.chain {
 		s.Tasks += w.manifest.Work()
@@ -42,9 +48,13 @@ func (p *Pool) Project(id record.ID) *Project {
 		s.FailedTasks += uint64(w.failed)
 		s.Verified += w.verified(w.all).Count()
 		s.Ruled += w.verified(w.ruled).Count()
-		s.Mismatched += w.mismatched.Count()
+		s.Mismatched += w.mismatched.Union(w.evidence.wrong).Count()
 		s.Disputed += w.disputed.Count()
 		s.Computed += w.computed
+		if verified := w.verified(w.all); s.Audits != nil {
+			s.Audits.Cleared += verified.Count() - w.unaudited(verified).Count()
+			s.Audits.Computed += w.clearance.audited
+		}
 		if w.running() {
 			_, devices := w.ableVoters()
 			s.Devices, s.Leased = max(s.Devices, devices), s.Leased+w.mine().Minus(w.done).Count()
@@ -58,7 +68,24 @@ func (p *Pool) Project(id record.ID) *Project {
 	if s.State == project.Halted {
 		s.WaitingFor = "nothing: " + pl.haltReason()
 	}
-	return &Project{id, m, pl.publisher, s, basis}
+	if pl.orphaned {
+		s.WaitingFor = "nothing: its publisher's invite has been revoked"
+	}
+	if s.State == project.Running && s.Audits != nil && s.Verified == s.Blocks {
+		s.WaitingFor = pl.awaitsAudits()
+	}
+	s.Conclude()
+	return &Project{id, m, pl.publisher, s, basis, pl.voided}
+}
+
+func (pl *plan) awaitsAudits() string {
+	if pl.pool.me != pl.publisher {
+		return "the publisher's audits: its node is needed, with a core"
+	}
+	if why := pl.chain[0].staysOut(); why != "" {
+		return "audits, which only this node can do, and it stays out: " + why
+	}
+	return ""
 }
 
 func (pl *plan) haltReason() string {

@@ -20,6 +20,8 @@ type tally struct {
 
 	sealed byVoter // of the blocks that are not done
 	seals  index
+	// voidSeals is the blocks that have a seal which does not count.
+	voidSeals record.Ranges
 	// Each block is filed under its first reveal and its first ruling.
 	reveals, rulings index
 
@@ -45,24 +47,25 @@ func (t *tally) verified(blocks record.Ranges) record.Ranges {
 	return blocks.Intersect(t.done).Minus(t.disputed).Minus(t.conflicted)
 }
 
-// count compares a record with the earlier ones and applies it. It refuses
-// outputs that are not results of this project.
-func (t *tally) count(r *record.Record, voter record.Key) (record.Header, error) {
-	h := record.Header{ID: r.ID, Kind: r.Kind, Voter: voter, Blocks: r.Blocks, Computed: r.Computed, Round: r.Round}
+// count compares the header's blocks of a record with the earlier ones, and applies
+// them. It refuses outputs that are not results of this project.
+func (t *tally) count(r *record.Record, h record.Header) (record.Header, error) {
 	var outs record.Outputs
-	known := r.Blocks.Intersect(t.done)
+	known := h.Blocks.Intersect(t.done)
 	standing := t.outputs(known)
 	switch r.Kind {
 	case record.Seal:
 		h.Differs = known.Minus(standing.Open(r))
 	case record.Reveal, record.Ruling:
-		outs = r.Outputs()
+		if outs = r.Outputs(); !slices.Equal(h.Blocks, r.Blocks) {
+			outs = outs.Only(h.Blocks)
+		}
 		failed, err := t.failures(outs)
 		if err != nil {
 			return h, err
 		}
 		h.Failed = failed
-		h.Differs = outs.Differ(standing).Union(t.unopened(outs, r.Blocks.Minus(known)))
+		h.Differs = outs.Differ(standing).Union(t.unopened(outs, h.Blocks.Minus(known)))
 	}
 	wasVerified := t.verified(known)
 	t.apply(h)

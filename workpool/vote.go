@@ -62,7 +62,7 @@ func (w *work) noticeSeal(r *record.Record) {
 	v := &w.voting
 	both := v.held.Intersect(r.Blocks)
 	switch {
-	case len(both) == 0 || w.pool.voterOf(r) == w.pool.voter:
+	case len(both) == 0 || w.plan.voterOf(&r.Author) == w.plan.voter:
 	case w.outranks(w.pool.me, r.Author.Node):
 		w.scheduleVote()
 		v.matchNow = v.matchNow.Union(both)
@@ -117,7 +117,7 @@ func (w *work) revealable() record.Ranges {
 	if w.manifest.Quorum == 1 {
 		return w.all
 	}
-	return w.sealed.without(w.pool.voter).atLeast(w.manifest.Quorum - 1)
+	return w.sealed.without(w.plan.voter).atLeast(w.manifest.Quorum - 1)
 }
 
 // batches cuts outputs into pieces that each fit a record.
@@ -156,7 +156,7 @@ func (w *work) cast(outs record.Outputs, fresh record.Ranges) {
 // agreement returns the blocks for which outs open enough seals to make a quorum
 // with this node's voter, and the seal records that show it.
 func (w *work) agreement(outs record.Outputs, blocks record.Ranges) (agreed record.Ranges, cites []record.ID) {
-	votes := byVoter{w.pool.voter: blocks}
+	votes := byVoter{w.plan.voter: blocks}
 	agreed = votes.atLeast(w.manifest.Quorum)
 	var opened []filed
 	for _, f := range w.seals.find(blocks.Minus(agreed)) {
@@ -207,7 +207,8 @@ func (w *work) hold(seal record.ID, blocks record.Ranges) {
 
 // holdAgain stores the outputs behind a seal that is already counted.
 func (w *work) holdAgain(r *record.Record, held record.Outputs) {
-	h := record.Header{ID: r.ID, Kind: r.Kind, Voter: w.pool.voter, Blocks: r.Blocks, Round: r.Round}
+	h := w.plan.header(r)
+	h.Computed = 0
 	w.pool.effects.Store = append(w.pool.effects.Store, record.Entry{Record: r, Header: h, Held: held})
 	w.hold(r.ID, r.Blocks)
 }

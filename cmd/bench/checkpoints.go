@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"time"
@@ -41,10 +42,16 @@ func (b *bench) sizeStepper(kernel string) (size int64, first, answer float64, e
 		}
 		tries = append(tries, s)
 	}
-	size = int64(probeSize * taskSeconds / (tries[2].seconds - tries[1].seconds))
-	whole, err := b.try(oneTask(kernel, size), 1, "answer")
-	if err != nil {
-		return 0, 0, 0, err
+	// A short probe can be far off on a shared machine.
+	size, whole := int64(probeSize), tries[2]
+	for range 3 {
+		size = int64(float64(size) * taskSeconds / (whole.seconds - tries[1].seconds))
+		if whole, err = b.try(oneTask(kernel, size), 1, "answer"); err != nil {
+			return 0, 0, 0, err
+		}
+		if math.Abs(whole.seconds/taskSeconds-1) < 0.1 {
+			break
+		}
 	}
 	return size, tries[0].want(0), whole.want(0), nil
 }

@@ -75,8 +75,12 @@ func showStatus(w io.Writer, s project.Status) {
 		field(w, "because", strings.TrimPrefix(s.WaitingFor, "nothing: "))
 	}
 	field(w, "verified", fmt.Sprintf("%s of %s (%s)", number(s.Verified), counted(s.Blocks, "block"), percent(s.Verified, s.Blocks)))
-	ifAny("", s.Verified-s.Ruled, "block", fmt.Sprintf(" by a quorum of %d", s.Quorum))
+	ifAny("", s.Verified-s.Ruled-s.SingleVote, "block", fmt.Sprintf(" by a quorum of %d", s.Quorum))
+	ifAny("", s.SingleVote, "block", " on one vote, with no quorum")
 	ifAny("", s.Ruled, "block", " ruled by the publisher alone")
+	if s.Quorum == 1 || s.Audits != nil {
+		field(w, "assurance", strings.ReplaceAll(s.Assurance, ". ", ".\n"))
+	}
 	ifAny("mismatched", s.Mismatched, "block", " on which some vote disagreed")
 	ifAny("disputed", s.Disputed, "block", " in need of the publisher's ruling")
 	ifAny("failed", s.FailedTasks, "task", " with an error as the result: `covey failures` shows why")

@@ -90,10 +90,14 @@ a JSON array or JSON lines; - is standard input. An input with one value in the 
 func showID(w io.Writer, o client.Outcome) { row(w, o.ID) }
 
 func delivery(o client.Outcome) string {
-	if o.Delivered {
-		return fmt.Sprintf("A second node holds it, so this one may be switched off. Finishing then takes %s.", counted(uint64(o.Quorum), "other voter"))
+	if !o.Delivered {
+		return "No second node holds it yet, so keep this one running."
 	}
-	return "No second node holds it yet, so keep this one running."
+	text := fmt.Sprintf("A second node holds it, so this one may be switched off. Finishing then takes %s.", counted(uint64(o.Quorum), "other voter"))
+	if o.Audits != nil {
+		text += "\nIt is complete only once this node has run its audits, for which it needs a core."
+	}
+	return text
 }
 
 func setFlag(cmd *cobra.Command) *[]string {

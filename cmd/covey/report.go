@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/covey-mesh/covey/app/client"
+	"github.com/covey-mesh/covey/workpool/project"
 )
 
 // reports completes a command that gets a value and prints it: with show, whose
@@ -75,11 +76,6 @@ func field(w io.Writer, label, value string) {
 func number(n uint64) string { return humanize.Comma(int64(n)) }
 
 // counted returns "1 block" or "2,000 blocks".
-func counted(n uint64, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return number(n) + " " + noun
-}
+var counted = project.Counted
 
 func isTerminal(f *os.File) bool { return isatty.IsTerminal(f.Fd()) }

@@ -145,10 +145,6 @@ type Header struct {
 	// Node and Invite are the author's. Headers of data format 1 have neither.
 	Node   Key  `cbor:"9,keyasint,omitzero"`
 	Invite Path `cbor:"10,keyasint,omitempty"`
-	// Wrong is the blocks on which it and an earlier record, a reveal and a ruling, differ
-	// in a project with audits. Caught is the voters who were behind that reveal.
-	Wrong  Ranges `cbor:"11,keyasint,omitempty"`
-	Caught []Key  `cbor:"12,keyasint,omitempty"`
 }
 
 // Entry is a record as a node stores it.

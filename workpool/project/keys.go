@@ -14,7 +14,7 @@ var (
 		known:       []string{"name", "description", "kernel", "command", "files", "table", "folder", "block_size", "params", "limits", "verify", "reduce", "search"},
 		unsupported: []string{"requires", "render"},
 	}
-	verifyKeys = keys{known: []string{"quorum", "digits"}, unsupported: []string{"audit", "crowd"}}
+	verifyKeys = keys{known: []string{"quorum", "audit", "crowd", "digits"}}
 	limitKeys  = keys{known: []string{"time", "memory", "output", "retries", "checkpoint", "keep_going"}}
 	tableKeys  = keys{known: []string{"file", "header", "decimal", "dates", "text", "encoding"}}
 	rangeKeys  = keys{known: []string{"from", "to", "count", "step", "log"}}

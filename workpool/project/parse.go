@@ -18,7 +18,11 @@ import (
 // MaxFileBytes bounds a project file.
 const MaxFileBytes = 4 << 20
 
-const defaultQuorum = 2
+const (
+	defaultQuorum = 2
+	// crowdAudit is the share of audits that crowd = true turns on.
+	crowdAudit = 0.05
+)
 
 // Env is what a project file is read against.
 type Env struct {
@@ -195,6 +199,9 @@ func (p *parser) readVerify(table *value) error {
 		}
 		p.m.Quorum = int(quorum)
 	}
+	if err := p.readAudits(table); err != nil {
+		return err
+	}
 	if v := table.child("digits"); v != nil {
 		if err := p.needProgram(v); err != nil {
 			return err
@@ -203,6 +210,32 @@ func (p *parser) readVerify(table *value) error {
 		p.m.Program.Run.Digits = int(digits)
 		return err
 	}
+	return nil
+}
+
+func (p *parser) readAudits(table *value) (err error) {
+	if v := table.child("crowd"); v != nil {
+		if p.m.Crowd, err = v.asBool(); err != nil {
+			return err
+		}
+		if p.m.Crowd {
+			p.m.Audit = crowdAudit
+		}
+	}
+	v := table.child("audit")
+	if v == nil {
+		return nil
+	}
+	share, err := v.asFloat()
+	switch {
+	case err != nil:
+		return err
+	case share == 0 && p.m.Crowd:
+		return v.errorf("cannot be 0 with crowd = true, since only audits check a crowd")
+	case share != 0 && !(leastAudit <= share && share <= 1):
+		return v.errorf("must be 0, or a share of the blocks from %g to 1, such as 0.05 for 5%%", leastAudit)
+	}
+	p.m.Audit = max(0, share)
 	return nil
 }
 

@@ -85,7 +85,7 @@ func resolve(root *value, key string, available []*kernels.Kernel) ([]string, er
 	top, verify := topKeys.known, verifyKeys.known
 	if k != nil {
 		top = slices.DeleteFunc(slices.Clone(top), func(key string) bool { return key == "folder" })
-		verify = []string{"quorum"}
+		verify = []string{"quorum", "audit", "crowd"}
 	}
 	switch {
 	case slices.Contains(given, key) && !slices.Contains(firstKeys, key):
@@ -96,7 +96,7 @@ func resolve(root *value, key string, available []*kernels.Kernel) ([]string, er
 		return slices.Insert(path, 0, "params"), nil
 	case among(top, topKeys.unsupported):
 		return path, nil
-	case among(verify, verifyKeys.unsupported):
+	case among(verify):
 		return slices.Insert(path, 0, "verify"), nil
 	case among([]string{"keep_going"}):
 		return slices.Insert(path, 0, "limits"), nil

@@ -44,12 +44,3 @@ type Status struct {
 	Leased      uint64        `json:"leased" doc:"Unverified blocks that this node has leased."`
 	Digest      string        `json:"digest" doc:"Once complete: a CID of all outputs, the same on every node."`
 }
-
-// Audits is how far the publisher has checked a project's votes.
-type Audits struct {
-	Share       float64 `json:"share" doc:"The chance of a block being computed again."`
-	Cleared     uint64  `json:"cleared" doc:"Verified blocks that have been through the draw, or are ruled. The project is complete when all are."`
-	Computed    uint64  `json:"computed" doc:"Blocks that were drawn and computed again."`
-	Excluded    int     `json:"excluded" doc:"Voters that gave a wrong result. None of their votes count."`
-	WrongAtMost uint64  `json:"wrong_at_most" doc:"With 95% confidence, no more of the cleared blocks are wrong."`
-}
