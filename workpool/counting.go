@@ -30,7 +30,7 @@ func headerOf(r *record.Record, voter record.Key) record.Header {
 func (pl *plan) header(r *record.Record) record.Header { return headerOf(r, pl.voterOf(&r.Author)) }
 
 func (pl *plan) void(h record.Header) bool {
-	return (h.Kind == record.Seal || h.Kind == record.Reveal) && pl.caught[h.Voter] || pl.pool.withdrawn(pl.id, h)
+	return (h.Kind == record.Seal || h.Kind == record.Reveal) && pl.caught[h.Voter] || pl.pool.withdrawn(pl.id, h, false)
 }
 
 // barred reports whether a device's new votes would be void.
@@ -125,9 +125,13 @@ func (pl *plan) recount() {
 	headers := pl.pool.headers(pl.id)
 	pl.weighEvidence(headers)
 	pl.judgeSelf()
-	if pl.voided > 0 || slices.ContainsFunc(headers, pl.void) {
+	// Records count again if the ruling or the revocation that voided them is void itself.
+	revived := slices.ContainsFunc(headers, func(h record.Header) bool {
+		return h.Kind == record.Ruling && pl.void(h) || pl.pool.withdrawn(pl.id, h, true)
+	})
+	if revived || pl.voided > 0 || slices.ContainsFunc(headers, pl.void) {
 		pl.reset()
-		pl.replay(headers)
+		pl.replay(headers, revived)
 	}
 	for _, w := range pl.sortedRounds() {
 		w.leases = slices.DeleteFunc(w.leases, func(l *lease) bool { return l.Serial > 0 && pl.barred(l.author) })
@@ -142,10 +146,8 @@ func (pl *plan) recount() {
 	}
 }
 
-// replay reads only the records whose stored headers may owe something to a void one.
-func (pl *plan) replay(headers []record.Header) {
-	// A ruling that has become void may have freed voters that were caught.
-	distrust := slices.ContainsFunc(headers, func(h record.Header) bool { return h.Kind == record.Ruling && pl.void(h) })
+// replay reads only the records whose stored headers may owe something to a void one, or all.
+func (pl *plan) replay(headers []record.Header, distrust bool) {
 	shown := map[*work]record.Ranges{}
 	for _, h := range headers {
 		w := pl.work(h.Round)

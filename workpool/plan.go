@@ -243,6 +243,13 @@ func (pl *plan) enliven() {
 	for pl.front < len(pl.chain) && pl.chain[pl.front].complete() {
 		pl.front++
 	}
+	if pl.front == len(pl.chain) && len(pl.rounds) > len(pl.chain) && pl.state() == project.Complete {
+		for _, w := range pl.sortedRounds() {
+			if len(w.voting.holds) > 0 {
+				w.touch() // a round that has left the chain can let go of its outputs
+			}
+		}
+	}
 	live := 0
 	for _, w := range pl.chain[pl.front:] {
 		if w.complete() {

@@ -15,6 +15,8 @@ type revocation struct {
 	standing []record.ID
 	// lost is set while its list cannot be read from disk. Nothing stands meanwhile.
 	lost bool
+	// overruled is set if it is itself void.
+	overruled bool
 }
 
 func compareIDs(a, b record.ID) int { return bytes.Compare(a[:], b[:]) }
@@ -47,6 +49,7 @@ func (p *Pool) receiveRevocation(r *record.Record) record.Verdict {
 		return record.Pending
 	}
 	p.revocations = append(p.revocations, v)
+	p.overrule()
 	p.effects.Store = append(p.effects.Store, record.Entry{Record: r, Header: headerOf(r, r.Author.Chain.Last(p.Identity.Mesh).Key)})
 	return record.Accepted
 }
@@ -57,6 +60,7 @@ func (p *Pool) retrieveLists() {
 			p.readList(v)
 		}
 	}
+	p.overrule()
 }
 
 // Revocations returns those that the node holds.
@@ -72,19 +76,31 @@ func (p *Pool) Revoked(invite record.Path) bool {
 	return slices.ContainsFunc(p.revocations, func(v *revocation) bool { return v.Revoked.Invite.Covers(invite) })
 }
 
-// withdrawn reports whether some revocation covers a record's author and leaves the record out.
-func (p *Pool) withdrawn(project record.ID, h record.Header) bool {
+func (v *revocation) voids(invite record.Path, id record.ID) bool {
+	if !v.Revoked.Invite.Covers(invite) {
+		return false
+	}
+	_, stands := slices.BinarySearchFunc(v.standing, id, compareIDs)
+	return !stands
+}
+
+// overrule sets aside what revoked stewards have revoked since, or they could undo finished
+// projects. Those invites stay revoked, since they lie below the steward's.
+func (p *Pool) overrule() {
+	slices.SortStableFunc(p.revocations, func(a, b *revocation) int { return len(a.Author.Chain) - len(b.Author.Chain) })
+	for i, v := range p.revocations {
+		author := v.Author.Chain.Path()
+		v.overruled = slices.ContainsFunc(p.revocations[:i], func(u *revocation) bool { return !u.overruled && u.voids(author, v.ID) })
+	}
+}
+
+// withdrawn reports whether a record is voided by a revocation that stands, or by one that is overruled.
+func (p *Pool) withdrawn(project record.ID, h record.Header, overruled bool) bool {
 	if len(p.revocations) == 0 {
 		return false
 	}
 	invite := p.inviteOf(project, h)
-	return slices.ContainsFunc(p.revocations, func(v *revocation) bool {
-		if !v.Revoked.Invite.Covers(invite) {
-			return false
-		}
-		_, stands := slices.BinarySearchFunc(v.standing, h.ID, compareIDs)
-		return !stands
-	})
+	return slices.ContainsFunc(p.revocations, func(v *revocation) bool { return v.overruled == overruled && v.voids(invite, h.ID) })
 }
 
 func (p *Pool) inviteOf(project record.ID, h record.Header) record.Path {
@@ -96,9 +112,15 @@ func (p *Pool) inviteOf(project record.ID, h record.Header) record.Path {
 	return h.Invite
 }
 
-// Standing lists the records that revoking an invite should leave standing: those of finished projects.
+// Standing lists the records that revoking an invite should leave standing: those of finished
+// projects, and revocations.
 func (p *Pool) Standing(invite record.Path) record.IDList {
 	var ids []record.ID
+	for _, v := range p.revocations {
+		if !v.overruled && invite.Covers(v.Author.Chain.Path()) {
+			ids = append(ids, v.ID)
+		}
+	}
 	for id, pl := range p.projects {
 		if pl.state() == project.Running {
 			continue

@@ -76,7 +76,7 @@ func parse(t *testing.T, rest string) *project.Manifest {
 func stageOf(t *testing.T, me string, cores int, m *project.Manifest) *stage {
 	s := &stage{
 		T: t, founder: record.Found(record.Secret{1}, record.Secret{2}), tickets: map[string]*record.Ticket{},
-		records: map[record.ID]*record.Record{}, held: map[record.ID]record.Outputs{},
+		records: map[record.ID]*record.Record{}, held: map[record.ID]record.Outputs{}, blobs: map[record.ID][]byte{},
 	}
 	s.Pool = New(Config{Identity: s.as(me).Identity, Store: s, Cores: cores, Seed: 7, Lacks: func(*project.Manifest, record.Key) string { return "" }})
 	s.manifest = s.as("publisher").Sign(record.Body{Kind: record.Manifest, Data: m.Encode()})
@@ -85,14 +85,19 @@ func stageOf(t *testing.T, me string, cores int, m *project.Manifest) *stage {
 	return s
 }
 
-// as signs for a device. "ann/2" is a second device on ann's invite.
+// as signs for a device. "ann/2" is a second device on ann's invite. The invites
+// "steward" and "public" have those roles, and "steward's ann" is the steward's guest.
 func (s *stage) as(device string) *record.Signer {
 	if device == "founder" {
 		return record.NewSigner(s.founder)
 	}
 	voter, _, _ := strings.Cut(device, "/")
 	if s.tickets[voter] == nil {
-		s.tickets[voter], _ = s.founder.Invite(record.Secret(record.Sum([]byte(voter))), record.Member, voter)
+		inviter, role := s.founder, map[string]record.Role{"steward": record.Steward, "public": record.Open}[voter]
+		if strings.HasPrefix(voter, "steward's") {
+			inviter = s.as("steward").Identity
+		}
+		s.tickets[voter], _ = inviter.Invite(record.Secret(record.Sum([]byte(voter))), max(role, record.Member), voter)
 	}
 	return record.NewSigner(s.tickets[voter].Join(record.Secret(record.Sum([]byte("node " + device)))))
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/covey-mesh/covey/ledger/record"
+	"github.com/covey-mesh/covey/workpool/project"
 )
 
 // recordBytes is the size that a batch of outputs is kept to, unless one
@@ -232,7 +233,7 @@ func (w *work) heldOutputs(blocks record.Ranges) (outs record.Outputs) {
 
 // release lets go of held outputs once nothing can need them.
 func (w *work) release() {
-	v, open := &w.voting, w.open()
+	v, open := &w.voting, w.open() && w.plan.state() != project.Complete
 	if open && len(v.held.Intersect(w.done)) == 0 {
 		return
 	}

@@ -31,6 +31,9 @@ func projectsCommand() *cobra.Command {
 			if s.State == project.Running && s.WaitingFor != "" {
 				state = "waiting"
 			}
+			if s.Evicted {
+				state = "evicted"
+			}
 			row(w, s.ID, state, percent(s.Verified, s.Blocks), number(s.Tasks), s.Name)
 		}
 	})
@@ -65,6 +68,9 @@ func showStatus(w io.Writer, s project.Status) {
 		field(w, "search", s.Search.String())
 	}
 	field(w, "state", string(s.State))
+	if s.Evicted {
+		field(w, "evicted", "to keep within the disk budget: `covey results` fetches it again")
+	}
 	if s.State == project.Running {
 		field(w, "waiting for", s.WaitingFor)
 		field(w, "devices", fmt.Sprint(s.Devices))

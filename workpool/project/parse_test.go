@@ -156,7 +156,8 @@ func TestMistakes(t *testing.T) {
 		{`kernel = "a.wasm"`, 1, `did not come with the project file`},
 		{`command = "python3 x.py"`, 1, `write command = ["python3", "x.py"]`},
 		{sumFile + "[render]", 3, `"render" is not supported`},
-		{sumFile + "[verify]\naudit = 0.1", 4, `"verify.audit" is not supported`},
+		{sumFile + "[verify]\naudit = 5", 4, `such as 0.05 for 5%`},
+		{sumFile + "[verify]\naudit = 0\ncrowd = true", 4, `cannot be 0 with crowd = true`},
 		{sumFile + "[verify]\nqourum = 1", 4, `did you mean "quorum"?`},
 		{sumFile + "[verify]\nquorum = 0", 4, `"verify.quorum" must be from 1 to 16, not 0`},
 		{sumFile + "quorum = 1", 3, `belongs under [verify]`},
@@ -237,7 +238,7 @@ func TestSetMistakes(t *testing.T) {
 		"sped=3":         `did you mean "speed"?`,
 		"blocksize=3":    `did you mean "block_size"?`,
 		"block_size=0":   `--set "block_size" must be from 1 to`,
-		"verify.crowd=1": `not supported`,
+		"verify.crowd=1": `must be true or false`,
 		"table=a.csv":    `did not come`,
 	} {
 		wantMistake(t, sumFile+"speed = 1", []string{set}, 0, want)

@@ -42,5 +42,6 @@ type Status struct {
 	Computed    uint64        `json:"computed" doc:"Block computations seen, repeats included."`
 	Devices     int           `json:"devices" doc:"Devices that can work on it now."`
 	Leased      uint64        `json:"leased" doc:"Unverified blocks that this node has leased."`
+	Evicted     bool          `json:"evicted" doc:"This node deleted its copy to keep within its disk budget. Asking for its results fetches it again."`
 	Digest      string        `json:"digest" doc:"Once complete: a CID of all outputs, the same on every node."`
 }
