@@ -69,6 +69,7 @@ type Mesh struct {
 	book    *book
 	turns   turns
 	limits  limits
+	door    door
 	// remembered is what the Handler was last given to keep.
 	remembered Memory
 

@@ -21,6 +21,7 @@ type Member struct {
 	Voter record.Invite
 	// Invite names the voter's invite by its whole chain.
 	Invite record.Path
+	Chain  record.Chain
 	// Addr is the other end of the connection.
 	Addr ma.Multiaddr
 }
