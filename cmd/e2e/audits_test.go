@@ -59,3 +59,16 @@ func TestAuditsCatchTwoColluders(t *testing.T) {
 		t.Errorf("after a restart, status is %+v with %+v", again, again.Audits)
 	}
 }
+
+func TestOneVoteIsNotReusedForAQuorum(t *testing.T) {
+	s, file := newScene(t), sums(100, 10)
+	publisher, _ := s.gather(2)
+	weak := s.publish(publisher, file+"[verify]\nquorum = 1\n")
+	s.await(publisher, weak, completed)
+	for quorum, kept := range map[string]uint64{"1": 100, "2": 0} {
+		id := s.run(publisher, "publish", s.file(file), "--reuse", weak, "--set", "quorum="+quorum)
+		if status := s.await(publisher, id, completed); status.ReusedTasks != kept {
+			t.Errorf("at quorum %s, status is %+v", quorum, status)
+		}
+	}
+}

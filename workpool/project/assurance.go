@@ -85,3 +85,20 @@ func Counted(n uint64, noun string) string {
 	}
 	return humanize.Comma(int64(n)) + " " + noun
 }
+
+// Shortfall says how a project's results were checked less than m asks, or returns "".
+// Keeping such results would pass them off as m's.
+func (s *Status) Shortfall(m *Manifest) string {
+	switch a := s.Audits; {
+	case s.Verified == s.Ruled && s.ReusedTasks == 0:
+	case s.Quorum < m.Quorum:
+		return fmt.Sprintf("it has a quorum of %d, and this project asks for %d", s.Quorum, m.Quorum)
+	case s.Crowd && !m.Crowd:
+		return "a crowd voted in it"
+	case m.Audit > 0 && (a == nil || a.Share < m.Audit):
+		return "it has fewer audits than this project asks for"
+	case m.Audit > 0 && a.Cleared < s.Verified:
+		return "its audits are unfinished"
+	}
+	return ""
+}
