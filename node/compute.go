@@ -75,24 +75,15 @@ func (n *Node) stopJob(id workpool.JobID) {
 type blockRunner func(blocks record.Ranges, checkpoints kernels.Checkpoints) (run, error)
 
 func (n *Node) compute(ctx context.Context, w *workshop, job workpool.Job) (record.Outputs, error) {
-	e, later := w.engine, job.Number > 0
-	if later {
-		e.tasks = project.NewMap(w.tasks.Manifest, e.shelf.read, n.round(job.Project, job.Round))
+	e, first := w.engine, uint64(0)
+	if job.Number > 0 {
+		first = w.tasks.Manifest.Work() // it is mapped as if it came next after the manifest's own
+		e.tasks = project.NewMap(w.tasks.Manifest, e.shelf.read, inputsOf(job.Round, meshShelf{n, job.Project}, n.added))
 	}
 	runBlocks := func(blocks record.Ranges, checkpoints kernels.Checkpoints) (run, error) {
-		var tasks record.Ranges
-		for _, work := range job.Manifest.WorkOf(blocks) {
-			if first := job.Manifest.Tasks(); later {
-				tasks = tasks.Append(first+work.From, first+work.To)
-				continue
-			}
-			own, err := w.kept.Tasks(work.From, work.To)
-			if err != nil {
-				return run{}, err
-			}
-			for _, r := range own {
-				tasks = tasks.Append(r.From, r.To)
-			}
+		tasks, err := w.tasksOf(job.Manifest.WorkOf(blocks), first)
+		if err != nil {
+			return run{}, err
 		}
 		return e.run(ctx, tasks, checkpoints)
 	}
@@ -100,6 +91,20 @@ func (n *Node) compute(ctx context.Context, w *workshop, job workpool.Job) (reco
 		return computeBuiltin(job, runBlocks)
 	}
 	return n.computeProgram(ctx, w, job, runBlocks)
+}
+
+// tasksOf returns the tasks that are some work of a round, whose own begins at first.
+func (w *workshop) tasksOf(work record.Ranges, first uint64) (tasks record.Ranges, _ error) {
+	for _, part := range work {
+		own, err := w.kept.Tasks(first+part.From, first+part.To)
+		if err != nil {
+			return nil, err
+		}
+		for _, r := range own {
+			tasks = tasks.Append(r.From, r.To)
+		}
+	}
+	return tasks, nil
 }
 
 // computeBuiltin sends a job's tasks to a runner together, and cuts the answer into blocks.
@@ -142,25 +147,4 @@ func (n *Node) computeProgram(ctx context.Context, w *workshop, job workpool.Job
 		outputs = append(outputs, o)
 	}
 	return outputs, nil
-}
-
-// round gives a later round's inputs, which are read from disk if the publisher added them.
-func (n *Node) round(id record.ID, r workpool.Round) project.Round {
-	if r.Inputs != nil {
-		return listed(r.Inputs)
-	}
-	return project.Round{Tasks: uint64(r.Tasks), Inputs: func() (*kernels.Table, error) {
-		if tasks, ok := n.added.Get(r.Added); ok {
-			return tasks, nil
-		}
-		added, err := n.stored(id, r.Added)
-		if err != nil {
-			return nil, err
-		}
-		tasks, err := kernels.Unpack(added.Data)
-		if err == nil {
-			n.added.Add(r.Added, tasks)
-		}
-		return tasks, err
-	}}
 }

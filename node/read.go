@@ -7,7 +7,7 @@ import (
 	"slices"
 	"sort"
 
-	lru "github.com/hashicorp/golang-lru/v2/simplelru"
+	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/covey-mesh/covey/kernels"
 	"github.com/covey-mesh/covey/ledger/record"
@@ -20,36 +20,84 @@ import (
 // chunkRows is how many of a built-in's results are gathered before they are passed on.
 const chunkRows = 16384
 
+// keep is where one project's records and blobs are read from: a node, or an export.
+type keep interface {
+	read(record.Blob) ([]byte, error)
+	// record returns one that the pool has named.
+	record(record.ID) (*record.Record, error)
+}
+
+func (s meshShelf) record(id record.ID) (*record.Record, error) { return s.stored(s.project, id) }
+
 // reading is where a project's verified outputs lay at one moment.
 type reading struct {
-	meshShelf
+	keep
 	ctx     context.Context
+	project *workpool.Project
+	answer  []uint64
 	rounds  []workpool.Round
 	sources []workpool.Source
+	added   *addedTasks
+	// ended, if set, is called after each pass over the outputs.
+	ended func()
+}
+
+// addedTasks has the tasks of recently used added rounds.
+type addedTasks = lru.Cache[record.ID, *kernels.Table]
+
+func newReading(ctx context.Context, pool *workpool.Pool, p *workpool.Project, k keep, added *addedTasks) reading {
+	return reading{keep: k, ctx: ctx, project: p, answer: pool.Answer(p.ID), rounds: pool.Rounds(p.ID), sources: pool.Sources(p.ID), added: added}
 }
 
 func (n *Node) snapshot(ctx context.Context, id record.ID) (*Results, error) {
-	var p *workpool.Project
-	var answer []uint64
-	r := reading{meshShelf: meshShelf{n, id}, ctx: ctx}
+	var r reading
 	err := n.query(ctx, func() {
-		p, answer, r.rounds, r.sources = n.describe(id), n.pool.Answer(id), n.pool.Rounds(id), n.pool.Sources(id)
+		if p := n.describe(id); p != nil {
+			r = newReading(ctx, n.pool, p, meshShelf{n, id}, n.added)
+		}
 	})
 	if err != nil {
 		return nil, err
 	}
-	if p == nil {
+	if r.project == nil {
 		return nil, refuse(NotFound, "project %s has been removed", id)
 	}
+	r.ended = func() { n.rest.Reset(restAfter) }
+	return r.results(), nil
+}
+
+func (r reading) results() *Results {
+	m := r.project.Manifest
 	var later []project.Round
 	for _, round := range r.rounds[1:] {
-		later = append(later, n.round(id, round))
+		later = append(later, inputsOf(round, r.keep, r.added))
 	}
-	set := results.Set{Map: project.NewMap(p.Manifest, r.read, later...), Chunks: reuse.Open(p.Manifest, r.read).Merge(r.chunks)}
-	if p.Manifest.Reuse == nil {
+	set := results.Set{Map: project.NewMap(m, r.read, later...), Chunks: reuse.Open(m, r.read).Merge(r.chunks)}
+	if m.Reuse == nil {
 		set.From = r.from
 	}
-	return &Results{p.Status, set, answer, p.Basis}, nil
+	return &Results{Status: r.project.Status, Set: set, Answer: r.answer, basis: r.project.Basis}
+}
+
+// inputsOf gives a later round's inputs, which are read from its record if the publisher added them.
+func inputsOf(r workpool.Round, k keep, recent *addedTasks) project.Round {
+	if r.Inputs != nil {
+		return listed(r.Inputs)
+	}
+	return project.Round{Tasks: uint64(r.Tasks), Inputs: func() (*kernels.Table, error) {
+		if tasks, ok := recent.Get(r.Added); ok {
+			return tasks, nil
+		}
+		added, err := k.record(r.Added)
+		if err != nil {
+			return nil, err
+		}
+		tasks, err := kernels.Unpack(added.Data)
+		if err == nil {
+			recent.Add(r.Added, tasks)
+		}
+		return tasks, err
+	}}
 }
 
 // stored returns a record that the pool has named.
@@ -83,10 +131,11 @@ func (r reading) from(work uint64) iter.Seq2[results.Chunk, error] {
 
 // chunks yields the outputs, numbered by the work of all rounds.
 func (r reading) chunks(yield func(results.Chunk, error) bool) {
-	defer r.rest.Reset(restAfter)
+	if r.ended != nil {
+		defer r.ended()
+	}
 	firsts := r.firsts()
-	// A record's blocks can lie in several places, usually near each other.
-	recent, _ := lru.NewLRU[record.ID, record.Outputs](16, nil)
+	recent := newRecentOutputs()
 	var chunk results.Chunk
 	for _, source := range r.sources {
 		outputs, err := r.outputs(source.Record, recent)
@@ -119,11 +168,19 @@ func (r reading) chunks(yield func(results.Chunk, error) bool) {
 	}
 }
 
-func (r reading) outputs(id record.ID, recent *lru.LRU[record.ID, record.Outputs]) (record.Outputs, error) {
+// recentOutputs is worth keeping since a record's blocks can lie in several places, usually near each other.
+type recentOutputs = lru.Cache[record.ID, record.Outputs]
+
+func newRecentOutputs() *recentOutputs {
+	recent, _ := lru.New[record.ID, record.Outputs](16)
+	return recent
+}
+
+func (r reading) outputs(id record.ID, recent *recentOutputs) (record.Outputs, error) {
 	if outputs, ok := recent.Get(id); ok || r.ctx.Err() != nil {
 		return outputs, r.ctx.Err()
 	}
-	reveal, err := r.stored(r.project, id)
+	reveal, err := r.record(id)
 	if err != nil {
 		return nil, err
 	}
