@@ -9,7 +9,6 @@ import (
 	"github.com/libp2p/go-libp2p/core/transport"
 	"github.com/libp2p/go-libp2p/p2p/muxer/yamux"
 	"github.com/libp2p/go-libp2p/p2p/net/upgrader"
-	libp2ptls "github.com/libp2p/go-libp2p/p2p/security/tls"
 	libp2pquic "github.com/libp2p/go-libp2p/p2p/transport/quic"
 	"github.com/libp2p/go-libp2p/p2p/transport/quicreuse"
 	"github.com/libp2p/go-libp2p/p2p/transport/tcp"
@@ -42,7 +41,7 @@ func (m *Mesh) addTransports(key crypto.PrivKey, resources network.ResourceManag
 		return nil, err
 	}
 	m.closers = append(m.closers, sockets)
-	overQUIC, err := libp2pquic.NewTransport(key, sockets, nil, nil, resources)
+	overQUIC, err := libp2pquic.NewTransport(key, sockets, nil, nil, resources, libp2pquic.WithTLSIdentityOption(timeless()))
 	if err != nil {
 		return nil, err
 	}
@@ -51,7 +50,7 @@ func (m *Mesh) addTransports(key crypto.PrivKey, resources network.ResourceManag
 
 func newUpgrader(key crypto.PrivKey, muxer *yamux.Transport, resources network.ResourceManager) (transport.Upgrader, error) {
 	muxers := []upgrader.StreamMuxer{{ID: yamux.ID, Muxer: muxer}}
-	tls, err := libp2ptls.New(libp2ptls.ID, key, muxers)
+	tls, err := newTimelessTLS(key)
 	if err != nil {
 		return nil, err
 	}

@@ -33,8 +33,10 @@ type Mesh struct {
 	Env []string
 	// Host is where the nodes that join from now on run, with covey's default
 	// --listen, and their commands too. If it is nil, they keep to loopback.
-	Host        Host
-	binary, dir string
+	Host Host
+	// Binary is what the nodes that join from now on run.
+	Binary string
+	dir    string
 }
 
 // Node is a data folder, with the latest process to run in it and a client of that.
@@ -60,7 +62,7 @@ func Build(ctx context.Context, dir string) (binary string, err error) {
 // New returns a mesh with no nodes yet. The caller must close it.
 func New(binary string) (*Mesh, error) {
 	dir, err := os.MkdirTemp("", "covey-mesh-")
-	return &Mesh{binary: binary, dir: dir}, err
+	return &Mesh{Binary: binary, dir: dir}, err
 }
 
 // Close kills every node and deletes their data.
@@ -82,7 +84,7 @@ func (m *Mesh) Join(ctx context.Context, name, ticket string, cores int, flags .
 }
 
 func (m *Mesh) add(ctx context.Context, name string, cores int, stdin string, args ...string) (*Node, error) {
-	n := &Node{Name: name, binary: m.binary, dir: filepath.Join(m.dir, strconv.Itoa(len(m.Nodes))), env: m.Env, host: m.Host}
+	n := &Node{Name: name, binary: m.Binary, dir: filepath.Join(m.dir, strconv.Itoa(len(m.Nodes))), env: m.Env, host: m.Host}
 	if err := n.start(ctx, cores, stdin, append(args, "--name", name)...); err != nil {
 		return nil, err
 	}
