@@ -2,6 +2,7 @@ package mesh
 
 import (
 	"errors"
+	"time"
 
 	"github.com/libp2p/go-libp2p/core/crypto"
 	"github.com/libp2p/go-libp2p/core/network"
@@ -22,7 +23,7 @@ func (m *Mesh) addTransports(key crypto.PrivKey, resources network.ResourceManag
 	// A relayed connection ends with the two under it, which are kept alive
 	// already. Pings for every pair would be most of an idle relay's traffic.
 	quiet := *yamux.DefaultTransport
-	quiet.EnableKeepAlive = false
+	quiet.EnableKeepAlive, quiet.MeasureRTTInterval = false, 24*time.Hour
 	direct, errDirect := newUpgrader(key, yamux.DefaultTransport, resources)
 	relayed, errRelayed := newUpgrader(key, &quiet, resources)
 	if err := errors.Join(errDirect, errRelayed); err != nil {
