@@ -1,174 +1,148 @@
 package sim
 
 import (
-	"bytes"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/covey-mesh/covey/ledger/record"
 	"github.com/covey-mesh/covey/workpool"
 	"github.com/covey-mesh/covey/workpool/project"
 )
 
-// Promise 5, that time affects only speed, is checked by keeping the other four
-// while clocks drift and leases are lost, late or abused.
-
 func (w *world) fail(format string, args ...any) { w.check(fmt.Errorf(format, args...)) }
 
 func (w *world) check(err error) {
-	if w.broken == nil {
-		w.broken = err
+	if w.broken == nil && err != nil {
+		w.broken = fmt.Errorf("at %v: %w", w.now, err)
 	}
 }
 
-// voters counts the invites with a device that passes the test.
-func (w *world) voters(test func(*device) bool) int {
-	voters := map[int]bool{}
-	for _, d := range w.devices {
-		if test(d) {
-			voters[d.Voter] = true
-		}
-	}
-	return len(voters)
+// witness reports whether the device must end up agreeing with the others.
+func (d *device) witness() bool { return d.Conduct == Honest && d.pool != nil && !d.doomed }
+
+func (w *world) witnesses() []*device {
+	return slices.DeleteFunc(slices.Clone(w.devices), func(d *device) bool { return !d.witness() })
 }
 
-// colluding reports whether a quorum lies alike, which voids promise 2.
-func (w *world) colluding() bool {
-	return w.voters(func(d *device) bool { return d.Conduct == Liar || d.Conduct == Forger }) >= w.Quorum
-}
-
-func (w *world) witnesses() (honest []*device) {
-	for _, d := range w.devices {
-		if d.Conduct == Honest && d.pool != nil {
-			honest = append(honest, d)
-		}
-	}
-	return honest
-}
-
-// status returns the part of a pool's status that depends on its records alone.
-func (w *world) status(pool *workpool.Pool) (s project.Status) {
-	if p := pool.Project(w.project); p != nil {
-		s = p.Status
-	}
-	s.WaitingFor, s.Absent, s.Devices, s.Leased = "", "", 0, 0
-	if s.Search != nil {
-		s.Description, s.Search = s.Search.String(), nil // so that statuses compare by value
-	}
-	return s
-}
-
-// settled reports whether the outages are over, the honest devices hold the
+// settled reports whether the faults are over, the honest devices hold the
 // same records, and nothing is left that the mesh can finish.
 func (w *world) settled() bool {
-	for _, d := range w.devices {
-		if n := len(d.Outages); n > 0 && w.now <= d.Outages[n-1].At+d.Outages[n-1].For {
-			return false
-		}
+	if w.planned > 0 || slices.ContainsFunc(w.devices, func(d *device) bool { return d.witness() && (d.pool.Computing() || !w.finished(d)) }) {
+		return false
 	}
 	honest := w.witnesses()
-	for _, d := range honest {
-		if d.pool.Computing() || !w.finished(w.status(d.pool)) || len(d.disk.records) != len(honest[0].disk.records) ||
-			slices.ContainsFunc(d.disk.entries, func(e record.Entry) bool { return honest[0].disk.records[e.Header.ID] == nil }) {
+	return !slices.ContainsFunc(honest, func(d *device) bool { return !d.disk.same(honest[0].disk) })
+}
+
+// finished is promise 1: only disputes and audits may wait, and only for the publisher.
+func (w *world) finished(d *device) bool {
+	publisher := w.devices[0]
+	canRule := !d.pool.Revoked(publisher.path()) &&
+		slices.ContainsFunc(w.devices, func(p *device) bool { return p.identity == publisher.identity && p.stays() && p.Cores > 0 })
+	for _, s := range d.shown[:len(w.projects)] {
+		waits := !canRule && s.State == project.Running && s.Verified+s.Disputed == s.Blocks && (s.Disputed > 0 || w.Audit > 0)
+		if s.State != project.Complete && s.State != project.Cancelled && !waits {
 			return false
 		}
 	}
 	return true
 }
 
-// finished is promise 1: only disputes may wait, and only for the publisher.
-func (w *world) finished(s project.Status) bool {
-	if publisher := w.devices[0]; publisher.stays() && publisher.Cores > 0 {
-		return s.State == project.Complete
-	}
-	return s.State == project.Complete || s.Disputed > 0 && s.Verified+s.Disputed == s.Blocks
-}
-
-// checkStored is promise 2, at every moment: no honest device ever stores a
-// wrong output as revealed.
-func (w *world) checkStored(d *device, entries []record.Entry) {
-	if d.Conduct != Honest || len(entries) == 0 {
+// checkStored looks at a device after each write.
+func (w *world) checkStored(d *device, effects workpool.Effects) {
+	if d.Conduct != Honest || len(effects.Store)+len(effects.Send) == 0 {
 		return
 	}
-	d.shown = w.status(d.pool)
-	if d.shown.State == project.Complete && w.Elapsed == 0 {
+	for _, r := range effects.Send {
+		if _, err := record.Decode(r.Raw); err != nil {
+			w.fail("device %d sent a %v", d.number, err)
+		} else if d.disk.records[r.ID] == nil {
+			w.fail("promise 4: device %d sent a record that it has not stored", d.number)
+		}
+	}
+	for i := range effects.Store {
+		if effects.Store[i].Header.Kind == record.Revocation {
+			d.after(w.upTo(2*time.Second), d.shun)
+		}
+		w.checkVote(d, effects.Store[i].Record)
+	}
+	before := d.shown
+	d.shown = w.statuses(d.pool)
+	for i, s := range d.shown {
+		if s.State != before[i].State && s.State != project.Running {
+			w.judge(d, w.view(d.pool, d.disk))
+		}
+	}
+	if d.shown[0].State == project.Complete && w.Elapsed == 0 {
 		w.Elapsed = w.now
 	}
-	for _, e := range entries {
-		if r := e.Record; r.Kind == record.Ruling || r.Kind == record.Reveal && !w.colluding() {
-			if wrong := r.Outputs().Differ(outputs(r.Round, r.Blocks, false)); len(wrong) > 0 {
-				w.fail("promise 2: device %d verified a wrong output for block %d", d.number, wrong[0].From)
-			}
+}
+
+// checkKept is promise 4: a device that restarts shows what it showed before. If
+// part of a write got through, it shows what those records would show to anyone.
+func (w *world) checkKept(d *device) {
+	if d.Conduct != Honest {
+		return
+	}
+	before := d.shown
+	if d.shown = w.statuses(d.pool); d.torn {
+		w.audit(d, "promise 4")
+	} else if d.shown != before {
+		w.fail("promise 4: device %d showed %+v, and after a restart %+v", d.number, before, d.shown)
+	}
+}
+
+// spotCheck looks at a random device in mid-run, less often as the run goes on.
+func (w *world) spotCheck() {
+	if d := w.devices[w.rng.IntN(len(w.devices))]; d.Conduct == Honest && d.pool != nil && w.upTo(w.now) < time.Second/2 {
+		w.audit(d, "promise 3")
+	}
+}
+
+// audit holds what a device shows to the design, and to what its records show by other ways.
+func (w *world) audit(d *device, promise string) []view {
+	w.checkTimeless(d)
+	views := w.view(d.pool, d.disk)
+	w.judge(d, views)
+	w.agree(promise, "a node that got its records in another order", w.shuffled(d), d, views)
+	w.agree(promise, "a node that restarted from its headers", w.restarted(d), d, views)
+	return views
+}
+
+func (w *world) agree(promise, who string, theirs []view, d *device, views []view) {
+	for i, v := range views {
+		if theirs[i].status != v.status || !slices.Equal(theirs[i].results, v.results) {
+			w.fail("%s: device %d has\n%+v\nand %s has\n%+v", promise, d.number, v.status, who, theirs[i].status)
 		}
 	}
 }
 
-// checkKept is promise 4: a device that restarts shows what it showed before,
-// and more if part of its last write got through. A search may then show less,
-// since a dispute takes back the rounds after it.
-func (w *world) checkKept(d *device) {
-	if s := w.status(d.pool); d.Conduct == Honest && s != d.shown &&
-		(!d.torn || w.Rounds == 0 && (s.Verified+s.Disputed < d.shown.Verified+d.shown.Disputed || s.Computed < d.shown.Computed)) {
-		w.fail("promise 4: device %d showed %+v, and after a restart %+v", d.number, d.shown, s)
+// checkTimeless is promise 5: only a write changes what a device shows. The other
+// promises bear it out, since they are kept while clocks drift and leases are abused.
+func (w *world) checkTimeless(d *device) {
+	if now := w.statuses(d.pool); now != d.shown {
+		w.fail("promise 5: with no new record, device %d went from %+v to %+v", d.number, d.shown, now)
 	}
-	d.shown = w.status(d.pool)
 }
 
 // checkEnd is promises 1 and 3.
 func (w *world) checkEnd() {
 	honest := w.witnesses()
-	first := honest[0]
-	w.Status = w.status(first.pool)
+	first := honest[w.rng.IntN(len(honest))]
 	if !w.settled() {
-		w.fail("promise 1: stalled at %+v", w.Status)
+		w.fail("promise 1: device %d is stalled at %+v", first.number, first.shown)
+		return
 	}
-	results := w.results(first.pool, first.disk)
-	agree := func(who string, pool *workpool.Pool, disk *disk) {
-		if s := w.status(pool); s != w.Status || len(results.Differ(w.results(pool, disk))) > 0 {
-			w.fail("promise 3: %s has %+v, and device %d has %+v", who, s, first.number, w.Status)
-		}
-	}
+	views := w.audit(first, "promise 3")
 	for _, d := range honest {
-		agree(fmt.Sprint("device ", d.number), d.pool, d.disk)
+		w.agree("promise 3", fmt.Sprint("device ", d.number), w.view(d.pool, d.disk), first, views)
 	}
-	pool, disk := w.shuffled(first)
-	agree("a pool given the records in another order", pool, disk)
+	w.Status = first.pool.Project(w.projects[0]).Status
+	w.Wrong = w.judge(first, views)
+	w.noteEnd()
 
-	var failed uint64
-	for _, o := range results {
-		if bytes.Equal(o.Data, output(0, false)) {
-			failed++
-		}
-	}
-	if uint64(len(results)) != w.Status.Verified || failed != w.Status.FailedTasks {
-		w.fail("the results have %d blocks and %d failures, but the status is %+v", len(results), failed, w.Status)
-	}
-}
-
-func (w *world) results(pool *workpool.Pool, disk *disk) (outs record.Outputs) {
-	for _, source := range pool.Sources(w.project) {
-		for _, o := range disk.records[source.Record].Outputs().Within(source.Range) {
-			o.Block += uint64(source.Round) * w.Blocks
-			outs = append(outs, o)
-		}
-	}
-	return outs
-}
-
-// shuffled feeds a device's records to a new pool in random order.
-func (w *world) shuffled(d *device) (*workpool.Pool, *disk) {
-	idle := *d
-	idle.Cores = 0
-	disk := newDisk()
-	pool, entries := idle.newPool(disk), slices.Clone(d.disk.entries)
-	w.rng.Shuffle(len(entries), func(i, j int) { entries[i], entries[j] = entries[j], entries[i] })
-	// A record waits at most for its seals, and those for the manifest.
-	for range 3 {
-		entries = slices.DeleteFunc(entries, func(e record.Entry) bool {
-			verdict := pool.Receive(e.Record)
-			disk.write(pool.Step().Store, nil)
-			return verdict != record.Pending
-		})
-	}
-	return pool, disk
+	first.pool.Advance(workpool.Time(float64(w.now)*first.Drift) + 31*24*time.Hour)
+	first.pool.Step()
+	w.checkTimeless(first)
 }

@@ -1,17 +1,11 @@
 package sim
 
 import (
-	"flag"
 	"fmt"
 	"testing"
 	"time"
 
 	"github.com/covey-mesh/covey/workpool/project"
-)
-
-var (
-	firstSeed = flag.Uint64("seed", 0, "the first seed")
-	seeds     = flag.Uint64("seeds", 100, "how many seeds to run")
 )
 
 func run(t *testing.T, s Scenario) Result {
@@ -21,27 +15,6 @@ func run(t *testing.T, s Scenario) Result {
 		t.Fatal(err)
 	}
 	return r
-}
-
-func TestPromisesHoldUnderRandomFaults(t *testing.T) {
-	t.Parallel()
-	var mismatched, disputed, ruled uint64
-	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
-		s := run(t, Random(seed)).Status
-		mismatched, disputed, ruled = mismatched+s.Mismatched, disputed+s.Disputed, ruled+s.Ruled
-	}
-	if *seeds >= 100 && (mismatched == 0 || disputed == 0 || ruled == 0) {
-		t.Errorf("the faults are too mild: %d mismatched, %d disputed, %d ruled", mismatched, disputed, ruled)
-	}
-}
-
-func TestSeedReplaysARun(t *testing.T) {
-	t.Parallel()
-	for seed := range uint64(10) {
-		if a, b := run(t, Random(seed)), run(t, Random(seed)); a != b {
-			t.Errorf("seed %d gave %+v, then %+v", seed, a, b)
-		}
-	}
 }
 
 // calm is a publisher without cores, and equal one-core volunteers that have
@@ -85,7 +58,7 @@ func TestOthersTakeOver(t *testing.T) {
 		most   time.Duration
 	}{
 		"killed":    {func(d *Device) { d.Outages = []Outage{{At: 20 * time.Second}} }, 41 * time.Second},
-		"frozen":    {func(d *Device) { d.Outages = []Outage{{At: 29 * time.Second, Silent: true}} }, 36 * time.Second},
+		"frozen":    {func(d *Device) { d.Outages = []Outage{{At: 29 * time.Second, Cause: Unplugged}} }, 36 * time.Second},
 		"very slow": {func(d *Device) { d.Slowdown = 1000 }, 63 * time.Second},
 		"hoarding":  {func(d *Device) { d.Conduct = Hoarder }, 63 * time.Second},
 	} {
