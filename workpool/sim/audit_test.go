@@ -35,7 +35,7 @@ func TestAuditsCostTheirShare(t *testing.T) {
 		s.Audit, s.Devices[0].Cores = 0.05, 1
 		r := run(t, s)
 		cost := float64(r.Computations) / float64(s.Blocks)
-		if t.Logf("%d volunteers: %.3f computations a block", volunteers, cost); r.Status.State != project.Complete || cost < 1.02 || cost > 1.08 {
+		if t.Logf("%d volunteers: %.3f computations a block", volunteers, cost); r.Status.State != project.Complete || cost < 1.03 || cost > 1.07 {
 			t.Errorf("%+v", r)
 		}
 	}
@@ -46,14 +46,14 @@ func TestAuditsBoundWhatCheatsGetPast(t *testing.T) {
 	for _, c := range []struct {
 		cheats, quorum int
 		cheating       float64
-	}{{1, 1, 0.2}, {2, 2, 0.15}, {8, 1, 0.05}} {
+	}{{1, 1, 0.12}, {2, 2, 0.12}, {6, 1, 0.1}} {
 		t.Run(fmt.Sprintf("%d at quorum %d", c.cheats, c.quorum), func(t *testing.T) {
 			var bound confidence
 			runAll(t, *firstSeed, *seeds/2, func(seed uint64) Scenario {
-				s := calm(c.cheats+c.quorum, c.quorum, 5*time.Millisecond)
-				s.Seed, s.Blocks, s.Audit, s.Cheating, s.Devices[0].Cores = seed, 200, 0.2, c.cheating, 1
+				s := calm(c.cheats+c.quorum, c.quorum, 200*time.Millisecond)
+				s.Seed, s.Blocks, s.Audit, s.Cheating, s.Devices[0].Cores = seed, 120, 0.2, c.cheating, 1
 				for i := range c.cheats {
-					s.Devices[1+i].Conduct, s.Devices[1+i].Slowdown = Cheat, 0.1
+					s.Devices[1+i].Conduct, s.Devices[1+i].Slowdown = Cheat, 0.01
 				}
 				return s
 			}, bound.add)

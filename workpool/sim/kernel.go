@@ -43,7 +43,7 @@ func value(round record.Round, block uint64) uint64 {
 	return block + uint64(binary.BigEndian.Uint32(round.Basis[:]))
 }
 
-// output returns a block's result, or the lie about it. Some tasks fail, and a lie differs on which.
+// output returns a block's result, or the lie about it. A lie differs on which tasks fail, too.
 func (w *world) output(round record.Round, block uint64, lie bool) output {
 	v := value(round, block)
 	if lie {
@@ -55,7 +55,7 @@ func (w *world) output(round record.Round, block uint64, lie bool) output {
 	}
 	t := kernels.NewTable(kernel.Outputs, 1)
 	t.Columns[0].Ints[0] = int64(v)
-	if o.failed = v%5 == 0; o.failed {
+	if o.failed = w.Failing && v%5 == 0; o.failed {
 		t.Fail(0, "a multiple of five")
 	}
 	if !w.Large {

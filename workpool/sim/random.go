@@ -57,7 +57,7 @@ func (x *mixer) mixProject() {
 	if x.oneIn(2) {
 		x.Audit, x.Crowd = pick(x, 0.01, 0.05, 0.05, 0.3, 1), x.oneIn(3)
 	}
-	x.Large, x.Cheating = x.oneIn(3), pick(x, 0.03, 0.1, 0.5)
+	x.Large, x.Failing, x.Cheating = x.oneIn(3), !x.oneIn(3), pick(x, 0.03, 0.1, 0.5)
 	x.Invites = map[int]Invite{steward: {Role: record.Steward}, openInvite: {Role: record.Open}, sybilInvite: {Role: record.Open, By: pick(x, founder, steward)}}
 }
 

@@ -16,8 +16,8 @@ type Scenario struct {
 	Crowd     bool
 	// Rounds, unless 0, makes the project a search of that many rounds, with Blocks in each.
 	Rounds int
-	// Large makes some outputs blobs.
-	Large bool
+	// Large makes some outputs blobs, and Failing makes some tasks fail.
+	Large, Failing bool
 	// SideBlocks, unless 0, adds a second project with the same policy.
 	SideBlocks uint64
 	// Cheating is the share of blocks on which a Cheat lies.
