@@ -7,9 +7,12 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"io"
 
 	"github.com/fxamacker/cbor/v2"
 	"github.com/ipfs/go-cid"
+	gocar "github.com/ipld/go-car/v2"
+	"github.com/ipld/go-car/v2/storage"
 
 	"github.com/covey-mesh/covey/ledger/record"
 )
@@ -39,7 +42,7 @@ func linkTo(codec byte, id record.ID) link {
 
 func (l link) id() record.ID { return record.ID(l[4:]) }
 
-func (l link) String() string { return must(cid.Cast(l[:])).String() }
+func (l link) cid() cid.Cid { return must(cid.Cast(l[:])) }
 
 // linkStart is the tag, the length of a byte string, and the zero that DAG-CBOR puts before a CID.
 var linkStart = []byte{0xd8, linkTag, 0x58, byte(1 + linkSize), 0}
@@ -53,11 +56,6 @@ func (l *link) UnmarshalCBOR(data []byte) error {
 	}
 	*l = link(rest)
 	return nil
-}
-
-type header struct {
-	Roots   [1]link `cbor:"roots"`
-	Version uint64  `cbor:"version"`
 }
 
 type root struct {
@@ -87,15 +85,14 @@ func decode(data []byte, v any) bool {
 	return decoder.Unmarshal(data, v) == nil && bytes.Equal(encode(v), data)
 }
 
-// framed is what comes before a block of some size.
-func framed(l link, size int) []byte {
-	return append(binary.AppendUvarint(nil, uint64(linkSize+size)), l[:]...)
+// frameSize is the bytes that come before a block of some size: a varint and its CID.
+func frameSize(size int64) int64 {
+	return int64(len(binary.AppendUvarint(nil, uint64(size)+uint64(linkSize))) + linkSize)
 }
 
-// start is all that comes before the root's block.
-func start(root link) []byte {
-	h := encode(header{[1]link{root}, 1})
-	return append(binary.AppendUvarint(nil, uint64(len(h))), h...)
+// begin writes a file's header. Pieces may repeat, so that each item lies in one place.
+func begin(w io.Writer, root cid.Cid) (storage.WritableCar, error) {
+	return storage.NewWritable(w, []cid.Cid{root}, gocar.WriteAsCarV1(true), gocar.AllowDuplicatePuts(true))
 }
 
 func must[T any](v T, err error) T {

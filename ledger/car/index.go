@@ -77,7 +77,7 @@ func (x *Index) reader(i int) io.Reader {
 	var parts []io.Reader
 	for at, left := x.starts[i], x.Items[i].Size; left > 0; {
 		size := min(left, pieceSize)
-		at += int64(len(framed(link{}, int(size))))
+		at += frameSize(size)
 		parts = append(parts, io.NewSectionReader(x.source, at, size))
 		at, left = at+size, left-size
 	}

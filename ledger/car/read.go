@@ -5,14 +5,15 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"math"
 	"slices"
 
 	"github.com/ipfs/go-cid"
+	gocar "github.com/ipld/go-car/v2"
 
 	"github.com/covey-mesh/covey/ledger/record"
 )
@@ -34,16 +35,11 @@ var errNotExport = errors.New("it is not a Covey export")
 // Open reads only the root, and checks that a member of its mesh signed it.
 func Open(source io.ReaderAt) (*File, error) {
 	f := &File{scan: scanner{source: source, in: bufio.NewReaderSize(io.NewSectionReader(source, 0, math.MaxInt64), 16<<10)}}
-	var h header
-	first, err := f.scan.in.Peek(len(start(link{})))
-	if err != nil && err != io.EOF {
+	top, err := f.scan.header()
+	if err != nil {
 		return nil, err
 	}
-	if err != nil || !decode(first[1:], &h) || !bytes.Equal(first, start(h.Roots[0])) {
-		return nil, errNotExport
-	}
-	f.scan.at = int64(must(f.scan.in.Discard(len(first))))
-	data, err := f.scan.block(cid.DagCBOR, h.Roots[0])
+	data, err := f.scan.block(cid.DagCBOR, top)
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +59,7 @@ func Open(source io.ReaderAt) (*File, error) {
 	if err := f.Exporter.CheckExport(r.Mesh, encode(unsigned), r.Signature); err != nil {
 		return nil, err
 	}
-	f.Root, f.Mesh, f.Project = h.Roots[0].String(), r.Mesh, r.Project.id()
+	f.Root, f.Mesh, f.Project = top.cid().String(), r.Mesh, r.Project.id()
 	return f, nil
 }
 
@@ -89,43 +85,51 @@ func damaged(at int64, how string) error { return fmt.Errorf("it is damaged at b
 type scanner struct {
 	source io.ReaderAt
 	in     *bufio.Reader
+	blocks *gocar.BlockReader
 	at     int64
-	buffer []byte
 }
 
-// block returns the next block, which must be the one named. It lasts until the next call.
+// header returns the root. Of all the headers that CAR allows, it takes only the one that Write gives.
+func (s *scanner) header() (root link, err error) {
+	const longest = 128
+	first, err := s.in.Peek(longest)
+	if err != nil && err != io.EOF {
+		return root, err
+	}
+	first = bytes.Clone(first)
+	// block checks the hashes, and with none but SHA-256.
+	s.blocks, err = gocar.NewBlockReader(s.in, gocar.WithTrustedCAR(true), gocar.MaxAllowedHeaderSize(longest), gocar.MaxAllowedSectionSize(uint64(linkSize+pieceSize)))
+	if err != nil || len(s.blocks.Roots) != 1 || s.blocks.Roots[0].ByteLen() != linkSize {
+		return root, errNotExport
+	}
+	var own bytes.Buffer
+	if _, err := begin(&own, s.blocks.Roots[0]); err != nil || !bytes.HasPrefix(first, own.Bytes()) {
+		return root, errNotExport
+	}
+	s.at = int64(own.Len())
+	return link(s.blocks.Roots[0].Bytes()), nil
+}
+
+// block returns the next block, which must be the one named.
 func (s *scanner) block(codec byte, want link) ([]byte, error) {
-	const longestLength = 3
-	head, err := s.in.Peek(longestLength)
-	if err != nil {
-		return nil, s.broke(err)
-	}
-	length, _ := binary.Uvarint(head)
-	size := int(length) - linkSize
-	if size < 0 || size > pieceSize {
-		return nil, damaged(s.at, "a block has no possible length")
-	}
-	frame := framed(want, size)
-	s.buffer = slices.Grow(s.buffer[:0], len(frame)+size)[:len(frame)+size]
-	if _, err := io.ReadFull(s.in, s.buffer); err != nil {
-		return nil, s.broke(err)
-	}
-	data, ok := bytes.CutPrefix(s.buffer, frame)
-	if !ok {
+	b, err := s.blocks.Next()
+	_, unreadable := errors.AsType[*fs.PathError](err)
+	switch {
+	case unreadable:
+		return nil, err
+	case err == io.EOF || err == io.ErrUnexpectedEOF:
+		return nil, damaged(s.at, "it ends before the block that starts there does")
+	case err != nil:
+		return nil, damaged(s.at, "no block starts there")
+	case b.Cid().KeyString() != string(want[:]):
 		return nil, damaged(s.at, "a block is not the one that belongs there")
 	}
+	data := b.RawData()
 	if linkTo(codec, record.Sum(data)) != want {
 		return nil, damaged(s.at, "the block that starts there does not match its CID")
 	}
-	s.at += int64(len(s.buffer))
+	s.at += frameSize(int64(len(data))) + int64(len(data))
 	return data, nil
-}
-
-func (s *scanner) broke(err error) error {
-	if err == io.EOF || err == io.ErrUnexpectedEOF {
-		return damaged(s.at, "it ends before the block that starts there does")
-	}
-	return err
 }
 
 func (s *scanner) list(ctx context.Context, pages []link, largest int64) (*Index, error) {

@@ -2,6 +2,7 @@ package car
 
 import (
 	"bufio"
+	"context"
 	"fmt"
 	"io"
 
@@ -36,24 +37,24 @@ func Write(w io.Writer, signer *record.Signer, project record.ID, records, blobs
 	r.Signature = signer.SignExport(encode(r))
 
 	out, data := bufio.NewWriterSize(w, 64<<10), encode(r)
-	_, _ = out.Write(start(nodeLink(data))) // out keeps the first error
-	_ = writeBlock(out, nodeLink(data), data)
-	if err := c.write(out, records, recordPages); err != nil {
+	file, err := begin(out, nodeLink(data).cid())
+	if err != nil {
 		return err
 	}
-	if err := c.write(out, blobs, blobPages); err != nil {
+	put := func(l link, data []byte) error { return file.Put(context.Background(), string(l[:]), data) }
+	if err := put(nodeLink(data), data); err != nil {
+		return err
+	}
+	if err := c.write(put, records, recordPages); err != nil {
+		return err
+	}
+	if err := c.write(put, blobs, blobPages); err != nil {
 		return err
 	}
 	return out.Flush()
 }
 
 func nodeLink(data []byte) link { return linkTo(cid.DagCBOR, record.Sum(data)) }
-
-func writeBlock(w *bufio.Writer, l link, data []byte) error {
-	_, _ = w.Write(framed(l, len(data)))
-	_, err := w.Write(data)
-	return err
-}
 
 // cutter passes on what is written to it in pieces.
 type cutter struct {
@@ -111,11 +112,11 @@ func (c *cutter) pages(list List, links *[]link) (all []page, err error) {
 }
 
 // write sends each page, and after it the pieces that it names.
-func (c *cutter) write(w *bufio.Writer, list List, pages []page) error {
+func (c *cutter) write(put func(link, []byte) error, list List, pages []page) error {
 	items := list.Items
 	for _, p := range pages {
 		data := encode(p)
-		if err := writeBlock(w, nodeLink(data), data); err != nil {
+		if err := put(nodeLink(data), data); err != nil {
 			return err
 		}
 		for _, parts := range p {
@@ -125,7 +126,7 @@ func (c *cutter) write(w *bufio.Writer, list List, pages []page) error {
 				}
 				next := parts[0]
 				parts = parts[1:]
-				return writeBlock(w, next, piece)
+				return put(next, piece)
 			})
 			if items = items[1:]; err != nil {
 				return err
