@@ -143,11 +143,17 @@ func (d *device) compute(job workpool.Job) {
 	if d.Conduct == Hoarder {
 		return
 	}
+	d.w.checkJob(d, job)
 	blocks := job.Blocks.Count()
 	took := time.Duration(float64(d.w.BlockTime) * float64(blocks) * d.Slowdown * (0.9 + 0.2*d.w.rng.Float64()))
 	d.jobs[job.ID] = true
 	d.after(took, func() {
-		if d.end(job.ID) {
+		switch {
+		case !d.end(job.ID):
+		case d.w.rng.Float64() < d.Flaky:
+			d.w.note(failedJob, true)
+			d.pool.Failed(job.ID, "its runner died")
+		default:
 			d.w.Computations += int(blocks)
 			d.w.noteWork(d)
 			d.pool.Computed(job.ID, d.work(job.Round.Round, job.Blocks))

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/covey-mesh/covey/ledger/record"
+	"github.com/covey-mesh/covey/workpool"
 	"github.com/covey-mesh/covey/workpool/project"
 )
 
@@ -35,6 +36,7 @@ func (w *world) judge(d *device, views []view) (wrong uint64) {
 		if v.State != "" {
 			m := w.model(d.disk, w.projects[i])
 			w.checkCounting(d, v, m)
+			w.checkRounds(d, v, m)
 			wrong = w.checkAudits(d, v, m)
 		}
 	}
@@ -50,10 +52,7 @@ func (w *world) checkCounting(d *device, v view, m *model) {
 	}
 	want := counts{state: project.Complete, excluded: len(m.excluded)}
 	var results []result
-	for i, round := range v.rounds {
-		if i > 0 && uint64(len(results)) < w.Blocks*uint64(i-1) {
-			w.fail("promise 2: device %d began round %d on results that are not verified", d.number, i)
-		}
+	for _, round := range v.rounds {
 		for block := range round.Manifest.Blocks() {
 			f := m.blocks[place{round.Round, block}]
 			if f == nil || f.disputed || !f.cleared {
@@ -83,6 +82,30 @@ func (w *world) checkCounting(d *device, v view, m *model) {
 	}
 }
 
+// checkRounds wants every added round that stands, and a search to go on just when its last round is verified.
+func (w *world) checkRounds(d *device, v view, m *model) {
+	want := 1 + len(m.added)
+	if v.rounds[0].Manifest.Search != nil {
+		want = 2
+		for _, round := range v.rounds[1:] {
+			if want > w.Rounds || !m.verified(round) {
+				break
+			}
+			want++
+		}
+	}
+	if len(v.rounds) != want {
+		w.fail("counting: device %d has %d rounds, but its records make %d", d.number, len(v.rounds), want)
+	}
+}
+
+// checkJob wants a device to stay out where its votes would not count.
+func (w *world) checkJob(d *device, job workpool.Job) {
+	if _, votes := w.voterOf(&d.identity.Credential); !job.Ruling && (!votes || d.pool.Revoked(d.path())) {
+		w.fail("device %d computes, although it knows that it has no vote", d.number)
+	}
+}
+
 func one(holds bool) uint64 {
 	if holds {
 		return 1
@@ -96,9 +119,10 @@ func (w *world) checkAudits(d *device, v view, m *model) (wrong uint64) {
 	if w.Audit == 0 {
 		return 0
 	}
-	for voter := range m.excluded {
-		if !w.liars[voter] {
-			w.fail("promise 2: device %d has excluded an honest voter", d.number)
+	for _, other := range w.devices {
+		c := &other.identity.Credential
+		if voter, _ := w.voterOf(c); !w.liars[voter] && d.pool.Caught(m.project, c) {
+			w.fail("promise 2: device %d has excluded honest device %d", d.number, other.number)
 		}
 	}
 	sometimesRight := w.voters(func(c Conduct) bool { return !c.alwaysLies() })

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/covey-mesh/covey/ledger/record"
+	"github.com/covey-mesh/covey/workpool"
 )
 
 // model says what a disk's records of a project mean. It follows the design
@@ -14,9 +15,9 @@ type model struct {
 	disk    *disk
 	project record.ID
 
-	revocations []*record.Record
-	excluded    map[record.Key]bool
-	blocks      map[place]*fate
+	revocations, added []*record.Record
+	excluded           map[record.Key]bool
+	blocks             map[place]*fate
 }
 
 type place struct {
@@ -76,10 +77,13 @@ func (w *world) model(disk *disk, project record.ID) *model {
 		case r.Author.Node != w.devices[0].node():
 		case r.Kind == record.Ruling:
 			rulings = append(rulings, r)
+		case r.Kind == record.Tasks:
+			m.added = append(m.added, r)
 		case r.Kind == record.Audit:
 			audits = append(audits, r)
 		}
 	}
+	m.added = slices.DeleteFunc(m.added, m.withdrawn)
 	for _, r := range slices.DeleteFunc(rulings, m.withdrawn) {
 		for _, o := range r.Outputs() {
 			m.blocks[place{r.Round, o.Block}] = &fate{data: o.Data, ruled: true, cleared: true}
@@ -152,6 +156,15 @@ func (m *model) count(reveal *record.Record, passed bool) {
 			f.cleared, f.voters = true, voters
 		}
 	}
+}
+
+func (m *model) verified(round workpool.Round) bool {
+	for block := range round.Manifest.Blocks() {
+		if f := m.blocks[place{round.Round, block}]; f == nil || f.disputed {
+			return false
+		}
+	}
+	return true
 }
 
 // orphaned reports whether the project fell with its publisher's invite.

@@ -13,7 +13,8 @@ const (
 	founder = 0
 	// A publisher that is not the founder.
 	publisher = 50
-	steward   = 60
+	// The steward invited the deputy, who is one too.
+	steward, deputy = 60, 61
 	// Honest devices join on the one open invite, and liars on the other.
 	openInvite, sybilInvite = 70, 71
 	firstLiar               = 100
@@ -50,6 +51,8 @@ func (x *mixer) mixProject() {
 	x.Blocks, x.BlockTime, x.Quorum = 1+x.rng.Uint64N(100), x.upTo(300*time.Millisecond), 1+x.rng.IntN(3)
 	if x.oneIn(4) {
 		x.Blocks, x.Rounds = 6+x.Blocks/12, 2+x.rng.IntN(3)
+	} else if x.oneIn(4) {
+		x.Additions = []time.Duration{x.upTo(5 * time.Second), x.upTo(20 * time.Second)}
 	}
 	if x.oneIn(3) {
 		x.SideBlocks = 1 + x.rng.Uint64N(6)
@@ -58,17 +61,23 @@ func (x *mixer) mixProject() {
 		x.Audit, x.Crowd = pick(x, 0.01, 0.05, 0.05, 0.3, 1), x.oneIn(3)
 	}
 	x.Large, x.Failing, x.Cheating = x.oneIn(3), !x.oneIn(3), pick(x, 0.03, 0.1, 0.5)
-	x.Invites = map[int]Invite{steward: {Role: record.Steward}, openInvite: {Role: record.Open}, sybilInvite: {Role: record.Open, By: pick(x, founder, steward)}}
+	x.Invites = map[int]Invite{
+		steward: {record.Steward, founder}, deputy: {record.Steward, steward},
+		openInvite: {record.Open, founder}, sybilInvite: {record.Open, pick(x, founder, steward)},
+	}
 }
 
 func (x *mixer) add(voter, cores int, conduct Conduct) {
 	d := Device{Voter: voter, Cores: cores, Conduct: conduct, Slowdown: 0.25 + 3*x.rng.Float64(), Drift: 0.25 + 3*x.rng.Float64()}
+	if x.oneIn(8) {
+		d.Flaky = 0.1
+	}
 	// The first two hold the project from the start.
 	if len(x.Devices) >= 2 && x.oneIn(6) {
 		d.Joins = x.upTo(5 * time.Second)
 	}
 	if _, known := x.Invites[voter]; !known && voter > x.Quorum {
-		x.Invites[voter] = Invite{By: pick(x, founder, steward)}
+		x.Invites[voter] = Invite{By: pick(x, founder, steward, deputy)}
 	}
 	x.Devices = append(x.Devices, d)
 }
@@ -138,9 +147,11 @@ func (x *mixer) mixRevocations() {
 		revokers[0] = len(x.Devices)
 		x.add(founder, x.rng.IntN(2), Honest)
 	}
-	if x.oneIn(2) {
-		revokers = append(revokers, len(x.Devices))
-		x.add(steward, 1, pick(x, Honest, Honest, Cheat))
+	for _, voter := range []int{steward, deputy} {
+		if x.rng.IntN(5) < 2 {
+			revokers = append(revokers, len(x.Devices))
+			x.add(voter, 1, pick(x, Honest, Cheat))
+		}
 	}
 	var targets []int
 	for _, d := range x.Devices {
@@ -157,7 +168,7 @@ func (x *mixer) mixRevocations() {
 		if by := x.Devices[v.By]; by.Conduct != Honest {
 			v.Careless = true
 			if x.oneIn(2) {
-				x.Revocations = append(x.Revocations, Revocation{By: revokers[0], Voter: steward, At: x.upTo(v.At), Patient: v.Patient})
+				x.Revocations = append(x.Revocations, Revocation{By: revokers[0], Voter: pick(x, steward, by.Voter), At: x.upTo(v.At), Patient: v.Patient})
 			} else if x.oneIn(2) {
 				v.Voter = 1 // which is not below it
 			}

@@ -16,6 +16,8 @@ type Scenario struct {
 	Crowd     bool
 	// Rounds, unless 0, makes the project a search of that many rounds, with Blocks in each.
 	Rounds int
+	// Additions is when the publisher, or a copy of it, adds a round to a project that is no search.
+	Additions []time.Duration
 	// Large makes some outputs blobs, and Failing makes some tasks fail.
 	Large, Failing bool
 	// SideBlocks, unless 0, adds a second project with the same policy.
@@ -46,6 +48,8 @@ type Device struct {
 	// Slowdown multiplies the time of a block, and Drift the rate of the
 	// device's clock. Zero means 1.
 	Slowdown, Drift float64
+	// Flaky is the chance that a job fails.
+	Flaky float64
 	// Two devices behind NAT cannot connect.
 	NAT bool
 	// Joins is when it first starts. A Copy starts on the data folder that

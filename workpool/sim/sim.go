@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/covey-mesh/covey/kernels"
 	"github.com/covey-mesh/covey/ledger/record"
 	"github.com/covey-mesh/covey/workpool/project"
 )
@@ -102,6 +103,9 @@ func (w *world) start() {
 	for _, v := range w.Revocations {
 		w.plan(v.At, func() { w.revoke(v) })
 	}
+	for _, at := range w.Additions {
+		w.plan(at, w.addRound)
+	}
 	w.publish("main", w.Blocks, w.Rounds)
 	if w.SideBlocks > 0 {
 		w.publish("side", w.SideBlocks, 0)
@@ -137,6 +141,19 @@ func (w *world) publish(name string, blocks uint64, rounds int) {
 	if i := slices.IndexFunc(w.devices, keeps); i >= 0 {
 		w.devices[i].now(func() { w.devices[i].receive(manifest, publisher) })
 	}
+}
+
+func (w *world) addRound() {
+	able := slices.DeleteFunc(slices.Clone(w.devices), func(d *device) bool { return d.identity != w.devices[0].identity || !d.awake() })
+	if len(able) == 0 {
+		return
+	}
+	d, tasks := able[w.rng.IntN(len(able))], kernels.NewTable([]kernels.Field{{Name: "i", Type: kernels.Int}}, 1+w.rng.IntN(12))
+	tasks.Columns[0].Ints[0] = int64(w.now)
+	d.now(func() {
+		_, err := d.pool.Add(w.projects[0], tasks)
+		w.mark(addedRound, err == nil)
+	})
 }
 
 func (w *world) secret() (s record.Secret) {
