@@ -1,0 +1,275 @@
+package node
+
+import (
+	"bytes"
+	"io"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/covey-mesh/covey/kernels"
+	"github.com/covey-mesh/covey/ledger/car"
+	"github.com/covey-mesh/covey/ledger/record"
+	"github.com/covey-mesh/covey/workpool/project"
+)
+
+// workbench holds every key of a mesh, and makes exports of whatever a test signs.
+type workbench struct {
+	testing.TB
+	founder, ada, bo, cy, di *record.Signer
+	manifest                 *record.Record
+}
+
+// twoSums has two blocks of one task, whose right outputs are 1 and 2.
+const twoSums = "kernel='sum'\nblock_size=1\nparams.a=[1,2]\n"
+
+func newWorkbench(t testing.TB, seed byte, file string) *workbench {
+	w := &workbench{TB: t, founder: record.NewSigner(record.Found(record.Secret{seed}, record.Secret{seed, 1}))}
+	w.ada, w.bo, w.cy, w.di = w.invite("Ada", record.Member), w.invite("Bo", record.Member), w.invite("Cy", record.Member), w.invite("Di", record.Member)
+	m, err := project.Parse([]byte("name='sums'\n"+file), nil, project.Env{Kernels: Kernels()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	w.manifest = w.founder.Sign(record.Body{Kind: record.Manifest, Data: m.Encode()})
+	return w
+}
+
+func (w *workbench) invite(name string, role record.Role) *record.Signer {
+	ticket, err := w.founder.Invite(record.Secret(record.Sum([]byte(name))), role, name)
+	if err != nil {
+		w.Fatal(err)
+	}
+	return record.NewSigner(ticket.Join(record.Secret(record.Sum([]byte(name + "'s node")))))
+}
+
+func sumOutputs(sums ...float64) (outs record.Outputs) {
+	table := kernels.NewTable([]kernels.Field{{Name: "sum", Type: kernels.Float}}, len(sums))
+	for block, sum := range sums {
+		table.Columns[0].Floats[block] = sum
+		outs = append(outs, record.Output{Block: uint64(block), Data: table.Encode(nil, block, block+1)})
+	}
+	return outs
+}
+
+func (w *workbench) seal(by *record.Signer, outs record.Outputs) *record.Record {
+	return by.Sign(outs.Sealed(w.manifest.ID, record.Round{}, by.Credential.Node))
+}
+
+func (w *workbench) reveal(by *record.Signer, outs record.Outputs, seals ...*record.Record) *record.Record {
+	b := outs.Revealed(record.Reveal, w.manifest.ID)
+	for _, seal := range seals {
+		b.Cites = append(b.Cites, seal.ID)
+	}
+	return by.Sign(b)
+}
+
+func (w *workbench) rule(by *record.Signer, outs record.Outputs) *record.Record {
+	return by.Sign(outs.Revealed(record.Ruling, w.manifest.ID))
+}
+
+// agree is a seal by one voter, and the reveal of another.
+func (w *workbench) agree(first, second *record.Signer, outs record.Outputs) []*record.Record {
+	seal := w.seal(first, outs)
+	return []*record.Record{seal, w.reveal(second, outs, seal)}
+}
+
+func (w *workbench) audit(by *record.Signer, reveal *record.Record) *record.Record {
+	return by.Sign(record.Body{Kind: record.Audit, Project: w.manifest.ID, Data: reveal.ID[:], Computed: 1})
+}
+
+func (w *workbench) revoke(who *record.Signer, standing record.IDList) *record.Record {
+	revoked := &record.Revoked{Invite: who.Credential.Chain.Path(), Standing: record.BlobOf(standing)}
+	return w.founder.Sign(record.Body{Kind: record.Revocation, Project: record.Members, Revoked: revoked})
+}
+
+// round adds one task, and rules on it.
+func (w *workbench) round(number uint32) []*record.Record {
+	m, _ := project.DecodeManifest(w.manifest.Data)
+	data := kernels.NewTable(m.InputFields(), 1).Pack(nil)
+	ruling := sumOutputs(0).Revealed(record.Ruling, w.manifest.ID)
+	ruling.Round = record.Round{Number: number, Basis: record.Sum(data), Tasks: 1}
+	return []*record.Record{w.founder.Sign(record.Body{Kind: record.Tasks, Project: w.manifest.ID, Round: ruling.Round, Data: data}), w.founder.Sign(ruling)}
+}
+
+func listOf(items [][]byte) (l car.List) {
+	for _, data := range items {
+		l.Items = append(l.Items, record.BlobOf(data))
+	}
+	l.Copy = func(w io.Writer, b record.Blob) error {
+		_, err := w.Write(items[slices.Index(l.Items, b)])
+		return err
+	}
+	return l
+}
+
+// pack is a well-formed file, with a sound root that a member has signed.
+func (w *workbench) pack(by *record.Signer, records, blobs [][]byte) []byte {
+	var file bytes.Buffer
+	if err := car.Write(&file, by, w.manifest.ID, listOf(records), listOf(blobs)); err != nil {
+		w.Fatal(err)
+	}
+	return file.Bytes()
+}
+
+// export has the manifest, and then each record, list of records or blob.
+func (w *workbench) export(parts ...any) []byte {
+	records, blobs := [][]byte{w.manifest.Raw}, [][]byte(nil)
+	for _, part := range parts {
+		switch part := part.(type) {
+		case *record.Record:
+			records = append(records, part.Raw)
+		case []*record.Record:
+			for _, r := range part {
+				records = append(records, r.Raw)
+			}
+		default:
+			blobs = append(blobs, part.(record.IDList))
+		}
+	}
+	return w.pack(w.ada, records, blobs)
+}
+
+func (w *workbench) passes(file []byte, want Expected) Report {
+	w.Helper()
+	v, err := Verify(w.Context(), bytes.NewReader(file), want)
+	if err != nil {
+		w.Fatal(err)
+	}
+	return v.Report
+}
+
+func (w *workbench) fails(file []byte, want Expected, words string) {
+	w.Helper()
+	if _, err := Verify(w.Context(), bytes.NewReader(file), want); err == nil || !strings.Contains(err.Error(), words) {
+		w.Errorf("got %v, want an error with %q", err, words)
+	}
+}
+
+var rightSums, wrongSums = sumOutputs(1, 2), sumOutputs(1, 3)
+
+func TestWellFormedForgeriesFail(t *testing.T) {
+	w, other := newWorkbench(t, 1, twoSums), newWorkbench(t, 2, twoSums)
+	honest := w.agree(w.ada, w.bo, rightSums)
+	if r := w.passes(w.export(honest), Expected{}); r.Digest == "" || len(r.Voters) != 2 || r.ExportedBy.Name != "Ada" || r.PublishedBy.Name != "founder" {
+		t.Fatalf("%+v", r)
+	}
+	altered := &record.Record{Raw: bytes.Replace(honest[1].Raw, rightSums[1].Data, wrongSums[1].Data, 1)}
+	laptop := record.NewSigner((&record.Ticket{Mesh: w.ada.Mesh, Chain: w.ada.Credential.Chain, Secret: w.ada.VoterSecret}).Join(record.Secret{7}))
+	elsewhere := w.founder.Sign(record.Body{Kind: record.Cancel, Project: record.ID{1}})
+	lease := w.ada.Sign(record.Body{Kind: record.Lease, Project: w.manifest.ID})
+	for name, c := range map[string]struct {
+		file  []byte
+		words string
+	}{
+		"wrong outputs under the old signature": {w.export(honest[0], altered), "signature is false"},
+		"wrong outputs on an honest seal":       {w.export(honest[0], w.reveal(w.bo, wrongSums, honest[0])), "no quorum"},
+		"a reveal alone":                        {w.export(w.reveal(w.bo, wrongSums)), "no quorum"},
+		"two devices of one voter":              {w.export(w.agree(w.ada, laptop, wrongSums)), "no quorum"},
+		"an open invite's vote":                 {w.export(w.agree(w.invite("All", record.Open), w.ada, wrongSums)), "may not say that"},
+		"a ruling by a volunteer":               {w.export(w.rule(w.ada, wrongSums)), "may not say that"},
+		"outputs that do not decode":            {w.export(w.agree(w.ada, w.bo, record.Outputs{{Data: []byte{0}}})), "not results of the project"},
+		"another mesh's voters":                 {w.export(w.agree(other.ada, other.bo, wrongSums)), "not invited"},
+		"another mesh's root":                   {w.pack(other.founder, [][]byte{w.manifest.Raw, honest[0].Raw, honest[1].Raw}, nil), "not invited"},
+		"no seal":                               {w.export(honest[1]), "rests on another"},
+		"a seal after its reveal":               {w.export(honest[1], honest[0]), "rests on another"},
+		"no reveal":                             {w.export(honest[0]), "0 of 2 blocks"},
+		"no manifest":                           {w.pack(w.ada, nil, nil), "lacks its project's manifest"},
+		"a record twice":                        {w.export(honest, honest[0]), "twice"},
+		"another project's record":              {w.export(honest, elsewhere), "no proof of its project"},
+		"a lease":                               {w.export(honest, lease), "no proof of its project"},
+		"a file that nothing names":             {w.export(honest, record.IDList("cargo")), "no part of its project"},
+		"an added round left out":               {w.export(honest, w.round(2)), "added in round 1"},
+	} {
+		t.Run(name, func(t *testing.T) { (&workbench{TB: t}).fails(c.file, Expected{}, c.words) })
+	}
+	if r := w.passes(w.export(honest, w.round(2)), Expected{Partial: true}); r.State == project.Complete || r.Digest != "" {
+		t.Errorf("%+v", r)
+	}
+}
+
+// Anyone can found a mesh, so only a name from elsewhere tells its project from the real one.
+func TestCopycatMeshFailsWhatIsExpected(t *testing.T) {
+	w, copycat := newWorkbench(t, 1, twoSums), newWorkbench(t, 2, twoSums)
+	file, copied := w.export(w.agree(w.ada, w.bo, rightSums)), copycat.export(copycat.agree(copycat.ada, copycat.bo, wrongSums))
+	r := w.passes(file, Expected{})
+	w.passes(copied, Expected{})
+	for words, want := range map[string]Expected{"its mesh is": {Mesh: r.Mesh}, "its project is": {Project: r.ID}, "its digest is": {Digest: r.Digest}} {
+		w.passes(file, want)
+		w.fails(copied, want, words)
+	}
+	w.fails(w.export(), Expected{Digest: r.Digest, Partial: true}, "no digest")
+}
+
+func TestOmittedRuling(t *testing.T) {
+	w := newWorkbench(t, 1, twoSums)
+	honest, lies := w.agree(w.ada, w.bo, rightSums), w.agree(w.cy, w.di, wrongSums)
+	r := w.passes(w.export(lies, honest, w.rule(w.founder, rightSums[1:])), Expected{})
+	if r.Ruled != 1 || r.Digest != w.passes(w.export(honest), Expected{}).Digest {
+		t.Errorf("%+v", r)
+	}
+	w.fails(w.export(lies, honest), Expected{}, "1 of 2 blocks")
+	// A member that also leaves out the honest reveal shows what a node once held.
+	w.passes(w.export(lies), Expected{Project: r.ID})
+	w.fails(w.export(lies), Expected{Digest: r.Digest}, "its digest is")
+}
+
+func TestOmittedAudit(t *testing.T) {
+	w := newWorkbench(t, 1, twoSums+"verify.quorum=1\nverify.audit=0.5")
+	lie, truth, ruling := w.reveal(w.cy, wrongSums), w.reveal(w.ada, rightSums), w.rule(w.founder, rightSums[1:])
+	r := w.passes(w.export(lie, ruling, truth, w.audit(w.founder, truth)), Expected{})
+	excluded := slices.IndexFunc(r.Voters, func(v Voter) bool { return v.Excluded > 0 })
+	if r.SingleVote != 1 || r.Ruled != 1 || r.Audits.Excluded != 1 || excluded < 0 || r.Voters[excluded].Name != "Cy" {
+		t.Errorf("%+v", r)
+	}
+	w.fails(w.export(lie, ruling, truth), Expected{}, "--partial")
+	w.fails(w.export(lie), Expected{}, "--partial")
+	w.fails(w.export(lie, w.audit(w.founder, truth)), Expected{}, "--partial")
+	w.fails(w.export(lie, w.audit(w.cy, lie)), Expected{}, "may not say that")
+}
+
+func TestRevocationsCountAsOnANode(t *testing.T) {
+	w := newWorkbench(t, 1, twoSums)
+	votes := w.agree(w.ada, w.bo, rightSums)
+	standing := record.ListIDs([]record.ID{votes[1].ID})
+	r := w.passes(w.export(w.revoke(w.bo, standing), votes, standing), Expected{})
+	revoked := slices.IndexFunc(r.Voters, func(v Voter) bool { return v.Revoked })
+	if r.Revocations != 1 || revoked < 0 || r.Voters[revoked].Name != "Bo" {
+		t.Errorf("%+v", r)
+	}
+	w.fails(w.export(w.revoke(w.bo, standing), votes), Expected{Partial: true}, "lacks the file")
+	w.fails(w.export(w.revoke(w.ada, nil), votes), Expected{}, "0 of 2 blocks")
+	w.fails(w.export(votes, w.revoke(w.ada, nil)), Expected{}, "0 of 2 blocks")
+
+	long := make(record.IDList, 1<<20)
+	var many []*record.Record
+	for i := range maxStanding/len(long) + 1 {
+		revoked := &record.Revoked{Invite: record.Path{{byte(i), byte(i >> 8)}}, Standing: record.BlobOf(long)}
+		many = append(many, w.founder.Sign(record.Body{Kind: record.Revocation, Project: record.Members, Revoked: revoked}))
+	}
+	var named blobSet
+	if i := slices.IndexFunc(many, func(r *record.Record) bool { return named.addNamed(r, nil) != nil }); i != len(many)-1 {
+		t.Errorf("the limit on lists came at revocation %d", i)
+	}
+}
+
+// FuzzVerify has a member sign and export any record, beside a project that is complete.
+func FuzzVerify(f *testing.F) {
+	w := newWorkbench(f, 1, twoSums+"verify.audit=0.5")
+	honest := w.agree(w.ada, w.bo, rightSums)
+	passed := w.audit(w.founder, honest[1])
+	digest := w.passes(w.export(honest, passed), Expected{}).Digest
+	for _, r := range slices.Concat(w.agree(w.di, w.cy, wrongSums), w.round(1), honest, []*record.Record{passed, w.rule(w.cy, wrongSums), w.revoke(w.ada, nil)}) {
+		r.Author = record.Credential{}
+		f.Add(record.Marshal(&r.Body))
+	}
+	f.Fuzz(func(t *testing.T, body []byte) {
+		var b record.Body
+		if record.Unmarshal(body, &b) != nil {
+			return
+		}
+		v, err := Verify(t.Context(), bytes.NewReader(w.export(honest, passed, w.cy.Sign(b))), Expected{})
+		if err == nil && v.Report.Digest != digest {
+			t.Fatal("one voter changed the results")
+		}
+	})
+}
