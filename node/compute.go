@@ -39,7 +39,7 @@ func (n *Node) workshopOf(id record.ID) *workshop {
 func (n *Node) startJob(job workpool.Job) {
 	ctx, cancel := context.WithCancel(n.ctx)
 	n.jobs[job.ID] = cancel
-	w := n.workshopOf(job.Project)
+	w, pool := n.workshopOf(job.Project), n.pool
 	n.running.Go(func() {
 		defer cancel()
 		began := time.Now()
@@ -49,6 +49,9 @@ func (n *Node) startJob(job workpool.Job) {
 			n.config.Log.Warn("cannot compute", "name", job.Manifest.Name, "error", err)
 		}
 		n.post(func() {
+			if pool != n.pool {
+				return // the pool was rebuilt meanwhile
+			}
 			delete(n.jobs, job.ID)
 			n.stats.ComputeTime += took
 			switch {
