@@ -104,6 +104,7 @@ func (p *Pool) open(r *record.Record) (*plan, error) {
 
 // accept counts a valid record as far as it stands, and has it stored whole.
 func (w *work) accept(r *record.Record, held record.Outputs) (err error) {
+	w.book(r)
 	h := w.countable(r)
 	void := w.plan.void(h)
 	if (void || !slices.Equal(h.Blocks, r.Blocks)) && len(r.Sizes) > 0 {

@@ -47,7 +47,7 @@ type job struct {
 	outputs  record.Outputs
 }
 
-// dispatch gives each free core a job, taking the projects in turn.
+// dispatch gives each free core a job, taking the publishers and their projects in turn.
 func (p *Pool) dispatch() {
 	for i := 0; p.paused == "" && len(p.jobs) < p.Cores && i < len(p.active); {
 		w := p.active[i]
@@ -60,8 +60,23 @@ func (p *Pool) dispatch() {
 			continue
 		}
 		p.start(j)
-		p.active = append(slices.Delete(p.active, i, i+1), w)
+		p.sendBack(i)
+		i = 0
 	}
+}
+
+// sendBack puts a round last in turn, and its publisher's others just before it,
+// so that nobody gains cores by publishing many projects.
+func (p *Pool) sendBack(i int) {
+	w := p.active[i]
+	var theirs []*work
+	p.active = slices.DeleteFunc(slices.Delete(p.active, i, i+1), func(x *work) bool {
+		if x.plan.sponsor == w.plan.sponsor {
+			theirs = append(theirs, x)
+		}
+		return x.plan.sponsor == w.plan.sponsor
+	})
+	p.active = append(append(p.active, theirs...), w)
 }
 
 // mostBlocks is the most that one job may have.

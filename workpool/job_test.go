@@ -1,7 +1,10 @@
 package workpool
 
 import (
+	"github.com/covey-mesh/covey/ledger/record"
+	"github.com/covey-mesh/covey/workpool/project"
 	"testing"
+	"time"
 )
 
 func TestNoJobStartsForAProjectThatWasRemoved(t *testing.T) {
@@ -33,4 +36,18 @@ func TestFaultOnManyCoresAtOnceIsOneFault(t *testing.T) {
 		}
 		s.wait(1)
 	}
+}
+
+func TestManyProjectsGainAPublisherNoCores(t *testing.T) {
+	s := newStage(t, "me", 1, 1)
+	for i := range 20 {
+		m := parse(t, "params.i={from=1,to=1000}\nverify.quorum=1")
+		m.Created = int64(i)
+		s.give(record.Accepted, s.as("greedy").Sign(record.Body{Kind: record.Manifest, Data: m.Encode()}))
+	}
+	for range 9 { // four jobs of the first publisher's at most, and one of the other's between each two
+		s.computeOne(1)
+	}
+	s.wait(time.Second)
+	s.expect(project.Complete, 4, 0, 0, 0)
 }

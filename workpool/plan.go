@@ -37,7 +37,9 @@ type plan struct {
 	id        record.ID
 	manifest  *project.Manifest
 	publisher record.Key
-	pool      *Pool
+	// sponsor is the publisher's invite.
+	sponsor record.Key
+	pool    *Pool
 	// voter is whose vote this node casts.
 	voter record.Key
 
@@ -52,6 +54,7 @@ type plan struct {
 	caught, tested map[record.Key]bool
 	// doubted is set when more of its records may have become void.
 	doubted bool
+	debts   debts
 
 	// silent has the members that were expected in some round and have said nothing since.
 	silent map[record.Key]bool
@@ -92,6 +95,7 @@ func (p *Pool) newPlan(r *record.Record, m *project.Manifest) *plan {
 	if p.Cores == 0 {
 		pl.unable = NoCores
 	}
+	pl.sponsor = pl.voterOf(&r.Author)
 	pl.judgeSelf()
 	pl.chain = []*work{pl.work(record.Round{})}
 	pl.chain[0].remember()

@@ -82,6 +82,7 @@ type Pool struct {
 	removed  map[record.ID]bool
 	peers    []peer
 
+	rations     rations
 	revocations []*revocation
 	doubted     []*plan
 

@@ -123,7 +123,8 @@ func (b *Body) checkShape() error {
 	case Lease:
 		fits = len(b.Data) == 0 && 0 <= b.Terms.Duration && b.Terms.Duration <= MaxLease && b.Terms.Pace >= 0
 	}
-	if !fits || b.Kind != Revocation && (b.Revoked != nil || b.Project == Members) {
+	padded := len(b.Sizes) > 0 && b.Kind != Reveal && b.Kind != Ruling || len(b.Cites) > 0 && b.Kind != Reveal
+	if !fits || padded || b.Kind != Revocation && (b.Revoked != nil || b.Project == Members) {
 		return errShape
 	}
 	return nil
@@ -170,4 +171,6 @@ const (
 	Pending
 	// Invalid records can never be accepted.
 	Invalid
+	// Delayed records come from an author that has had its ration. Catch-up brings them later.
+	Delayed
 )
