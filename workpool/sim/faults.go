@@ -56,7 +56,7 @@ var (
 	revokedEarly     = fault("revocation that voids votes")
 	revokedLate      = fault("revocation that leaves a finished project's records standing")
 	revokedTwice     = fault("invite revoked again with another list")
-	revokedByRevoked = fault("revocation by a revoked steward")
+	revokedByRevoked = fault("finished records revoked by a revoked steward")
 	addedRound       = fault("round added")
 	mismatch         = fault("ends with a mismatch")
 	dispute          = fault("ends with a dispute")
@@ -114,7 +114,7 @@ func (w *world) noteRevocation(by *device, invite record.Path, list record.Blob)
 		w.mark(revokedSteward, covered && d.identity.Voter().Role == record.Steward)
 		w.mark(revokedPublisher, covered && d.number == 0)
 		if d.pool != nil {
-			w.mark(revokedByRevoked, d.pool.Revoked(by.path()))
+			w.mark(revokedByRevoked, d.pool.Revoked(by.path()) && list.Size > 0)
 			w.mark(revokedTwice, slices.ContainsFunc(d.pool.Revocations(), func(r *record.Record) bool {
 				return r.Revoked.Invite.Covers(invite) && r.Revoked.Standing != list
 			}))

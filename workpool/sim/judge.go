@@ -65,6 +65,9 @@ func (w *world) checkCounting(d *device, v view, m *model) {
 				continue
 			}
 			results = append(results, result{place{round.Round, block}, string(f.data)})
+			if b, large := round.Manifest.OutputBlob(f.data); large && !d.disk.HasBlob(m.project, b) {
+				w.fail("promise 4: device %d counts block %d, whose output is not on its disk", d.number, block)
+			}
 			lie := string(f.data) != string(w.output(round.Round, block, false).data)
 			want.verified++
 			want.ruled += one(f.ruled)

@@ -153,30 +153,40 @@ func (x *mixer) mixRevocations() {
 			x.add(voter, 1, pick(x, Honest, Cheat))
 		}
 	}
-	var targets []int
-	for _, d := range x.Devices {
-		if d.Voter > x.Quorum && d.Voter != openInvite {
-			targets = append(targets, d.Voter)
+	for range 1 + x.rng.IntN(3) {
+		v := Revocation{By: pick(x, revokers...), At: x.upTo(8 * time.Second), Patient: x.oneIn(3), Careless: x.oneIn(6)}
+		by := x.Devices[v.By]
+		if v.Voter = x.below(by.Voter); v.Voter == founder {
+			continue
+		}
+		if by.Conduct != Honest {
+			// It takes revenge for its own revocation, on what is finished.
+			v.Patient, v.Careless = true, true
+			x.Revocations = append(x.Revocations, Revocation{By: revokers[0], Voter: pick(x, steward, by.Voter), At: x.upTo(v.At), Patient: true})
+		}
+		if x.Revocations = append(x.Revocations, v); x.oneIn(3) {
+			x.Revocations = append(x.Revocations, Revocation{By: revokers[0], Voter: v.Voter, At: x.upTo(12 * time.Second), Patient: x.oneIn(2)})
 		}
 	}
-	if targets == nil {
-		return
+	if len(revokers) > 1 && x.oneIn(3) {
+		x.Revocations = append(x.Revocations, Revocation{By: revokers[1], Voter: 1, At: x.upTo(3 * time.Second)}) // which is not below it
 	}
-	voter := pick(x, targets...)
-	for range 1 + x.rng.IntN(3) {
-		v := Revocation{By: pick(x, revokers...), Voter: voter, At: x.upTo(8 * time.Second), Patient: x.oneIn(3), Careless: x.oneIn(6)}
-		if by := x.Devices[v.By]; by.Conduct != Honest {
-			v.Careless = true
-			if x.oneIn(2) {
-				x.Revocations = append(x.Revocations, Revocation{By: revokers[0], Voter: pick(x, steward, by.Voter), At: x.upTo(v.At), Patient: v.Patient})
-			} else if x.oneIn(2) {
-				v.Voter = 1 // which is not below it
+}
+
+// below picks a voter that an ancestor may revoke and promise 1 can spare, or else returns the founder.
+func (x *mixer) below(ancestor int) int {
+	var voters []int
+	for _, d := range x.Devices {
+		for v := d.Voter; v > x.Quorum && v != openInvite; v = x.Invites[v].By {
+			if x.Invites[v].By == ancestor {
+				voters = append(voters, d.Voter)
 			}
 		}
-		if x.Revocations = append(x.Revocations, v); x.oneIn(2) {
-			voter = pick(x, targets...)
-		}
 	}
+	if voters == nil {
+		return founder
+	}
+	return pick(x, voters...)
 }
 
 // mixCopies never copies the second device, which all can reach in the end: copies of one node cannot connect.
