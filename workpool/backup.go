@@ -32,6 +32,7 @@ func (w *work) sweep() {
 	if !w.running() {
 		return
 	}
+	w.plan.dun()
 	k := &w.picking
 	w.look(&k.stuck, 2*patience, func() record.Ranges { return w.sealed.atLeast(w.manifest.Quorum) })
 	if w.plan.lacks != "" {

@@ -18,8 +18,13 @@ const (
 	// linger keeps blocks in a lease after their vote is sent, in case the next
 	// lease overtakes the vote.
 	linger = 500 * time.Millisecond
-	// maxLeases is the most nodes whose leases on one project are kept.
-	maxLeases = 4096
+	// maxLeases is the most nodes whose leases on one project are kept, and
+	// leasesPerInvite the most of those on one invite.
+	maxLeases, leasesPerInvite = 4096, 1024
+	// leaseRanges keeps a lease small enough for gossip.
+	leaseRanges = 1024
+	// Once there are manyLeases, newcomers are told of this node's at most every newcomerGap.
+	manyLeases, newcomerGap = 16, 250 * time.Millisecond
 )
 
 // lease is the latest word from one run of another node. One with no serial
@@ -27,8 +32,11 @@ const (
 type lease struct {
 	peer
 	record.Terms
-	author  *record.Credential
-	blocks  record.Ranges
+	author *record.Credential
+	// blocks is those that it has claimed, unless its voter is behind with its votes.
+	claimed, blocks record.Ranges
+	// padding is set if it says nothing to be believed of the size and speed of the mesh.
+	padding bool
 	reason  string
 	expires Time
 	// lapsed leases are kept for a while, so that an older one cannot revive them.
@@ -53,31 +61,52 @@ func (w *work) hear(r *record.Record) record.Verdict {
 	if node == w.pool.me && boot == w.pool.Seed {
 		return record.Ignored
 	}
+	account := w.pool.account(&r.Author)
 	if delete(w.plan.silent, node); !w.open() {
-		return record.Accepted
+		if !account.take(lateLeases) {
+			return record.Ignored
+		}
+		return record.Accepted // others may not have finished
 	}
 	// Others may begin a round a moment before this node has the results that lead to it.
 	if pl := w.plan; pl.rounds[r.Round] == nil && len(pl.rounds) >= len(pl.chain)+maxStray {
 		return record.Ignored
 	}
 	w.remember()
-	known := false
+	known, padding, ofInvite := false, false, 0
+	mesh := w.pool.Identity.Mesh
+	invite := r.Author.Chain.Last(mesh).Key
 	for _, l := range w.leases {
+		if l.Serial > 0 && l.author.Chain.Last(mesh).Key == invite {
+			ofInvite++
+		}
 		if l.node == node && l.Boot == boot {
 			if l.Serial >= r.Terms.Serial {
 				return record.Ignored
 			}
-			known = true
+			known, padding = true, l.padding
 		}
 	}
-	if !known && len(w.leases) >= maxLeases {
+	if !known && (len(w.leases) >= maxLeases || ofInvite >= leasesPerInvite) || !account.take(leases) {
 		return record.Ignored
 	}
 	// A newcomer may have missed this node's lease.
-	w.own.stale = w.own.stale || !known
+	if !known && len(w.leases) < manyLeases {
+		w.own.stale = true
+	} else if !known {
+		w.own.renewAt = min(w.own.renewAt, w.own.sentAt+newcomerGap)
+	}
 	w.leases = slices.DeleteFunc(w.leases, func(l *lease) bool { return l.node == node && (l.Boot == boot || l.Serial == 0) })
-	w.lapseAll(node) // those of its other runs
-	l := &lease{peer: peer{node, w.plan.voterOf(&r.Author)}, Terms: r.Terms, author: &r.Author, blocks: r.Blocks, reason: r.Reason, expires: w.pool.now + r.Terms.Duration}
+	w.lapseAll(node)   // those of its other runs
+	author := r.Author // a copy, so that the record's bytes can go
+	l := &lease{
+		peer: peer{node, w.plan.voterOf(&author)}, Terms: r.Terms, author: &author, reason: r.Reason, expires: w.pool.now + r.Terms.Duration,
+		claimed: slices.Clone(r.Blocks[:min(len(r.Blocks), leaseRanges)]), padding: padding,
+	}
+	if !w.plan.debtOf(&author).behind {
+		l.blocks = l.claimed
+	}
+	w.plan.debts.next = min(w.plan.debts.next, w.pool.now+dunPeriod)
 	w.leases = append(w.leases, l)
 	w.picking.clash = w.picking.clash || len(w.mine().Intersect(l.blocks)) > 0
 	w.touch()
@@ -86,7 +115,7 @@ func (w *work) hear(r *record.Record) record.Verdict {
 
 // lapse frees a lease's blocks for any node to take: this is ReMap.
 func (w *work) lapse(l *lease) {
-	l.lapsed, l.blocks, l.expires = true, nil, w.pool.now+idleLease
+	l.lapsed, l.claimed, l.blocks, l.expires = true, nil, nil, w.pool.now+idleLease
 	w.picking.exhausted = false
 }
 
@@ -145,7 +174,7 @@ func (w *work) staysOut() string {
 
 // ownLease is what this node last told the others.
 type ownLease struct {
-	renewAt, repeatAt Time
+	sentAt, renewAt, repeatAt Time
 	// stale is set when they should be told again without waiting.
 	stale  bool
 	reason string
@@ -181,8 +210,8 @@ func (w *work) announce() {
 	if reason == "" {
 		terms.Cores = uint16(p.Cores)
 	}
-	w.send(blocks[:min(len(blocks), record.MaxBlocks)], terms, reason)
-	own.stale, own.reason, own.renewAt = false, reason, p.now+terms.Duration/3
+	w.send(blocks[:min(len(blocks), leaseRanges)], terms, reason)
+	own.stale, own.reason, own.sentAt, own.renewAt = false, reason, p.now, p.now+terms.Duration/3
 	if p.now < own.repeatAt {
 		own.renewAt = min(own.renewAt, own.repeatAt)
 	}

@@ -23,6 +23,9 @@ type picking struct {
 	// clash is set when another node has leased some of the same blocks.
 	clash bool
 
+	// padding is how many of the leases are so.
+	padding int
+
 	stuck   aging
 	overdue [3]aging
 }
@@ -30,7 +33,7 @@ type picking struct {
 // leaseSpan is how much work a node takes at once. It grows with the mesh, so
 // that each node hears about as many leases a second.
 func (w *work) leaseSpan() time.Duration {
-	return time.Second * time.Duration(max(8, len(w.leases))) / 8
+	return time.Second * time.Duration(max(8, len(w.leases)-w.picking.padding)) / 8
 }
 
 // rates returns the blocks a second of this node and of the whole mesh. A node
@@ -40,7 +43,9 @@ func (w *work) rates() (own, mesh float64) {
 	own = float64(w.pool.Cores) / pace.Seconds()
 	mesh = own
 	for _, l := range w.leases {
-		if l.able() && l.Pace > 0 {
+		if l.padding {
+			continue
+		} else if l.able() && l.Pace > 0 {
 			// One boastful node must not shrink the others' leases to nothing.
 			mesh += min(float64(l.Cores)/l.Pace.Seconds(), 64*own)
 		} else if l.able() {
@@ -202,8 +207,7 @@ func (w *work) rulable() record.Ranges {
 	if w.pool.me != w.plan.publisher {
 		return nil
 	}
-	voters, _ := w.ableVoters()
-	return w.deadlocked(voters).Union(w.disputed)
+	return w.deadlocked(w.awaited()).Union(w.disputed)
 }
 
 // deadlocked returns the blocks to which none of these voters can add a vote,
