@@ -115,6 +115,13 @@ func (c *Catalog) look(project record.ID) (ps places, fingerprint record.ID, wan
 	return ps, fingerprint, !c.removed[project]
 }
 
+// has is look for a caller that needs no sorting done.
+func (c *Catalog) has(project record.ID) (held, wanted bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.projects[project] != nil, !c.removed[project]
+}
+
 // summary stands for all of a project's records.
 type summary struct {
 	_                    struct{} `cbor:",toarray"`

@@ -1,7 +1,6 @@
 package mesh
 
 import (
-	"context"
 	"errors"
 	"math/rand/v2"
 	"slices"
@@ -14,14 +13,12 @@ import (
 const (
 	// A node catches up from a random member every busyPeriod while a project
 	// runs, and otherwise every idlePeriod.
-	busyPeriod, idlePeriod = 2 * time.Second, 30 * time.Second
+	busyPeriod, idlePeriod = 2 * time.Second, 2 * time.Minute
 	// Catch-ups from one member are at least shortestRest apart. After one that
 	// fell short, the rest doubles.
-	shortestRest = 50 * time.Millisecond
-	// batchBytes is how much is fetched before it is handed to the node.
-	batchBytes = 2 << 20
-	// maxOpenSpans ends a catch-up with a peer whose answers only multiply.
-	maxOpenSpans = 1 << 16
+	shortestRest, longestRest = 50 * time.Millisecond, 30 * time.Second
+	// maxProjects is the most that one catch-up pulls. The next goes on.
+	maxProjects = 1024
 )
 
 var errUnfinished = errors.New("the catch-up is unfinished")
@@ -36,7 +33,16 @@ func (m *Mesh) reconcile() {
 			return
 		case <-ticker.C:
 		}
-		if members := m.roster.members(); len(members) > 0 && (idle >= idlePeriod || m.Handler.Busy()) {
+		busy := m.Handler.Busy()
+		if !busy && idle < idlePeriod {
+			continue
+		}
+		members := m.roster.members()
+		// An idle mesh spares its relays.
+		if direct := slices.DeleteFunc(slices.Clone(members), func(v *visit) bool { return !m.direct(v.member.ID) }); !busy && len(direct) > 0 {
+			members = direct
+		}
+		if len(members) > 0 {
 			signal(members[rand.IntN(len(members))].hurry)
 			idle = 0
 		}
@@ -59,7 +65,7 @@ func (m *Mesh) follow(v *visit) {
 		case errors.Is(err, errUnfinished):
 			rest = min(2*rest, busyPeriod)
 		default: // the network or this node's disk is failing
-			rest = min(2*rest, idlePeriod)
+			rest = min(2*rest, longestRest)
 		}
 		if err != nil {
 			signal(v.hurry)
@@ -71,133 +77,72 @@ func (m *Mesh) follow(v *visit) {
 	}
 }
 
-func (m *Mesh) catchUp(v *visit, tag *record.ID) error {
+func (m *Mesh) catchUp(v *visit, tag *record.ID) (err error) {
+	t := m.tab(v)
+	if err := t.wait(v.ctx, pulled); err != nil {
+		return err
+	}
 	w, hangUp, err := m.call(v.ctx, v.member.ID)
 	if err != nil {
 		return err
 	}
-	defer hangUp()
-	a, err := w.ask(request{Tag: *tag})
+	defer func() {
+		if hangUp(); isBreach(err) {
+			t.fault()
+		}
+	}()
+	from := pull{Mesh: m, visit: v, tab: t, wire: w}
+	a, err := from.ask(w, request{Tag: *tag})
 	if err != nil {
 		return err
 	}
+	theirs, projects := a.Tag, m.differing(a.Summaries)
 	var unfinished error
-	for _, s := range a.Summaries {
-		if _, fingerprint, wanted := m.Catalog.look(s.Project); !wanted || fingerprint == s.Fingerprint {
-			continue
+	if len(projects) > maxProjects {
+		projects, unfinished = slices.Clone(projects[:maxProjects]), errUnfinished
+	}
+	if len(projects) > 0 {
+		select {
+		case t.pulls <- struct{}{}:
+			defer func() { <-t.pulls }()
+		case <-v.ctx.Done():
+			return v.ctx.Err()
 		}
-		p := pull{Mesh: m, ctx: v.ctx, wire: w, project: s.Project}
+	}
+	for _, project := range projects {
+		p := from
+		p.project = project
 		if err := p.run(); errors.Is(err, errUnfinished) {
 			unfinished = err
 		} else if err != nil {
 			return err
 		}
+		if p.putOff {
+			theirs = record.ID{} // so that the next catch-up looks again
+		}
 	}
 	if unfinished == nil {
-		*tag = a.Tag
+		*tag = theirs
 	}
 	return unfinished
 }
 
-// pull fetches what one member has of one project and this node lacks.
-type pull struct {
-	*Mesh
-	ctx     context.Context
-	wire    *wire
-	project record.ID
-	pending bool // some record depended on one that came to the member meanwhile
-}
-
-func (p *pull) run() error {
-	if !p.turns.take(p) {
-		return errUnfinished
-	}
-	defer p.turns.release(p)
-	if ours, _, _ := p.Catalog.look(p.project); len(ours) == 0 {
-		p.Handler.CatchingUp(p.project, true)
-		defer p.Handler.CatchingUp(p.project, false)
-		if err := p.fetch([]record.ID{p.project}); err != nil {
-			return err
-		}
-		if ours, _, _ = p.Catalog.look(p.project); len(ours) == 0 {
-			return nil // its manifest is not one that this node accepts
+// differing returns the projects to pull: revocations first, then those that the node has, then new ones.
+func (m *Mesh) differing(summaries []summary) []record.ID {
+	var first, held, fresh []record.ID
+	rand.Shuffle(len(summaries), func(i, j int) { summaries[i], summaries[j] = summaries[j], summaries[i] })
+	for _, s := range summaries {
+		switch ours, fingerprint, wanted := m.Catalog.look(s.Project); {
+		case !wanted || fingerprint == s.Fingerprint:
+		case s.Project == record.Members:
+			first = []record.ID{s.Project}
+		case len(ours) > 0:
+			held = append(held, s.Project)
+		default:
+			fresh = append(fresh, s.Project)
 		}
 	}
-	// Seals go first, since reveals cite them.
-	reveals := place{byte(record.Reveal)}
-	for _, s := range []span{{To: reveals}, {From: reveals, To: place{0xff}}} {
-		if err := p.descend(s); err != nil {
-			return err
-		}
-	}
-	if p.pending {
-		return errUnfinished
-	}
-	return nil
-}
-
-// descend narrows a span down to the records that differ, so the traffic
-// follows the difference and not the history.
-func (p *pull) descend(whole span) error {
-	ours, _, _ := p.Catalog.look(p.project)
-	for open := []span{whole.of(ours)}; len(open) > 0; {
-		n := max(0, len(open)-maxSpans)
-		a, err := p.wire.ask(request{Project: p.project, Spans: open[n:]})
-		if err != nil {
-			return err
-		}
-		if open = open[:n]; len(a.Parts) > maxSpans*parts || len(open) > maxOpenSpans {
-			return errors.New("the peer's answers break the limits")
-		}
-		ours, _, _ = p.Catalog.look(p.project)
-		for _, theirs := range a.Parts {
-			if s := theirs.of(ours); s != theirs {
-				open = append(open, s)
-			}
-		}
-		var missing []record.ID
-		for _, place := range a.Places {
-			if !ours.has(place) {
-				missing = append(missing, place.id())
-			}
-		}
-		for ids := range slices.Chunk(missing, maxFetch) {
-			if err := p.fetch(ids); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func (p *pull) fetch(ids []record.ID) error {
-	if err := p.wire.send(&request{Project: p.project, Fetch: ids}); err != nil {
-		return err
-	}
-	var batch []*record.Record
-	size := 0
-	for i, id := range ids {
-		raw, err := p.wire.receiveFrame()
-		if err != nil {
-			return err
-		}
-		if r, err := p.checker.Check(raw); err == nil && r.ID == id {
-			batch, size = append(batch, r), size+len(raw)
-		}
-		if size < batchBytes && i < len(ids)-1 {
-			continue
-		}
-		verdicts, err := p.Handler.Receive(p.ctx, batch)
-		if err != nil {
-			return err
-		}
-		if slices.Contains(verdicts, record.Accepted) {
-			p.turns.take(p)
-		}
-		p.pending = p.pending || slices.Contains(verdicts, record.Pending)
-		batch, size = nil, 0
-	}
-	return nil
+	return slices.Concat(first, held[:min(len(held), maxProjects/2)], fresh, held[min(len(held), maxProjects/2):])
 }
 
 // turns keeps a node from fetching one project from many members at once. A

@@ -33,14 +33,13 @@ type Stream struct {
 	Patience time.Duration
 
 	raw    network.Stream
-	stop   func() bool
-	turns  chan struct{} // of a Call
+	done   func() // of a Call
 	waited time.Duration
 	passed int
 }
 
-func newStream(raw network.Stream, member Member, stop func() bool) *Stream {
-	return &Stream{Member: member, Patience: 10 * time.Second, raw: raw, stop: stop}
+func newStream(raw network.Stream, member Member, done func()) *Stream {
+	return &Stream{Member: member, Patience: 10 * time.Second, raw: raw, done: done}
 }
 
 func (s *Stream) Read(p []byte) (int, error) {
@@ -73,14 +72,13 @@ func (s *Stream) Receive(v any) error {
 	if err != nil {
 		return err
 	}
-	return record.Unmarshal(frame, v)
+	return decode(frame, v)
 }
 
 // HangUp ends a stream from Call at once, with whatever is still on its way.
 func (s *Stream) HangUp() {
-	s.stop()
 	s.raw.Reset()
-	<-s.turns
+	s.done()
 }
 
 // open opens a stream to a connected peer. It is reset when ctx ends, until stop is called.
@@ -91,26 +89,34 @@ func (m *Mesh) open(ctx context.Context, p peer.ID, id protocol.ID) (s network.S
 	return s, context.AfterFunc(ctx, func() { s.Reset() }), nil
 }
 
-// Call sends a first message on a new stream, which ends with ctx. The caller must call HangUp, once.
-func (m *Mesh) Call(ctx context.Context, member Member, name string, request any) (*Stream, error) {
-	v := m.roster.find(member.ID)
-	if v == nil {
-		return nil, network.ErrNoConn
-	}
+// openInTurn is open, once few enough of the protocol's streams to the member are. The caller must call done, once.
+func (m *Mesh) openInTurn(ctx context.Context, v *visit, name string) (s network.Stream, done func(), err error) {
 	calls, _ := v.calls.LoadOrStore(name, make(chan struct{}, callsPerMember))
 	turns := calls.(chan struct{})
 	select {
 	case turns <- struct{}{}:
 	case <-ctx.Done():
-		return nil, ctx.Err()
+		return nil, nil, ctx.Err()
 	}
-	raw, stop, err := m.open(ctx, member.ID, protocol.ID(name))
+	s, stop, err := m.open(ctx, v.member.ID, protocol.ID(name))
 	if err != nil {
 		<-turns
+		return nil, nil, err
+	}
+	return s, func() { stop(); <-turns }, nil
+}
+
+// Call sends a first message on a new stream, which ends with ctx. The caller must call HangUp, once.
+func (m *Mesh) Call(ctx context.Context, member Member, name string, request any) (*Stream, error) {
+	v := m.roster.find(member.ID)
+	if v == nil || !v.isMember() {
+		return nil, network.ErrNoConn
+	}
+	raw, done, err := m.openInTurn(ctx, v, name)
+	if err != nil {
 		return nil, err
 	}
-	s := newStream(raw, member, stop)
-	s.turns = turns
+	s := newStream(raw, member, done)
 	if err := s.Send(request); err != nil {
 		s.HangUp()
 		return nil, err
@@ -122,47 +128,78 @@ func (m *Mesh) Call(ctx context.Context, member Member, name string, request any
 // Call. The context ends when the member leaves, and Close waits for handle.
 // Serve must be called before Start.
 func Serve[Request any](m *Mesh, name string, handle func(context.Context, *Stream, Request)) {
-	open := &openStreams{of: map[peer.ID]int{}}
+	open := new(openStreams)
 	m.host.SetStreamHandler(protocol.ID(name), func(raw network.Stream) {
-		p := raw.Conn().RemotePeer()
-		v := m.roster.find(p)
-		if v == nil || !v.isMember() || !open.add(p, 1) {
-			raw.Reset()
+		v, done := m.enter(raw, open)
+		if v == nil {
 			return
 		}
-		served := m.spawn(func() {
+		began := m.spawn(func() {
 			defer raw.Close()
-			defer open.add(p, -1)
-			s := newStream(raw, v.member, context.AfterFunc(v.ctx, func() { raw.Reset() }))
-			defer s.stop()
+			defer done()
+			t, s := m.tab(v), newStream(raw, v.member, nil)
+			if t.charge(served, perRequest); t.wait(v.ctx, served) != nil {
+				return
+			}
 			var request Request
-			if s.Receive(&request) == nil {
+			if err := s.Receive(&request); err == nil {
 				handle(v.ctx, s, request)
+			} else if isBreach(err) {
+				t.fault()
 			}
 		})
-		if !served {
+		if !began {
 			raw.Reset()
 		}
 	})
 }
 
+// enter counts a member's stream among those that are open, until done is called
+// or the member leaves. If it cannot be served, it is reset and there is no visit.
+func (m *Mesh) enter(s network.Stream, open *openStreams) (_ *visit, done func()) {
+	v := m.roster.find(s.Conn().RemotePeer())
+	if v == nil || !v.isMember() {
+		s.Reset()
+		return nil, nil
+	}
+	if !open.add(v.member, 1) {
+		m.tab(v).refuse()
+		s.Reset()
+		return nil, nil
+	}
+	stop := context.AfterFunc(v.ctx, func() { s.Reset() })
+	return v, func() { stop(); open.add(v.member, -1) }
+}
+
 // openStreams counts the streams that one protocol is serving.
 type openStreams struct {
-	mu  sync.Mutex
-	of  map[peer.ID]int
+	mu sync.Mutex
+	// of has a count for each device and for each invite.
+	of  map[holder]int
 	all int
 }
 
-// add changes the counts, unless that would pass a limit.
-func (o *openStreams) add(p peer.ID, n int) bool {
+type holder struct {
+	key    record.Key
+	invite bool
+}
+
+// add changes the counts, unless that would pass a limit. An invite may take
+// three quarters of what the others leave, so that a few cannot take all.
+func (o *openStreams) add(m Member, n int) bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.of[p]+n > streamsPerMember || o.all+n > streamsInAll {
+	device, invite := holder{key: m.Node}, holder{m.Voter.Key, true}
+	if n > 0 && (o.of[device] >= streamsPerMember || o.of[invite] >= 3*(streamsInAll-o.all)) {
 		return false
 	}
-	o.all += n
-	if o.of[p] += n; o.of[p] == 0 {
-		delete(o.of, p)
+	if o.all += n; o.of == nil {
+		o.of = map[holder]int{}
+	}
+	for _, h := range []holder{device, invite} {
+		if o.of[h] += n; o.of[h] == 0 {
+			delete(o.of, h)
+		}
 	}
 	return true
 }

@@ -53,11 +53,11 @@ func TestStreamsAreBoundedAndEndWithTheMesh(t *testing.T) {
 	var last *Stream
 	for i := range streamsPerMember + 1 {
 		eventually(t, "the streams so far are served", func() bool { return open.Load() == int64(i) })
-		raw, stop, err := client.open(t.Context(), server.host.ID(), testProtocol)
+		raw, _, err := client.open(t.Context(), server.host.ID(), testProtocol)
 		if err != nil {
 			t.Fatal(err)
 		}
-		last = newStream(raw, Member{}, stop)
+		last = newStream(raw, Member{}, nil)
 		last.Send(0)
 	}
 	if err := last.Receive(new(int)); !errors.Is(err, network.ErrReset) {

@@ -3,6 +3,8 @@ package mesh
 import (
 	"context"
 	"errors"
+	"slices"
+	"time"
 
 	"github.com/libp2p/go-libp2p/core/network"
 	"github.com/libp2p/go-libp2p/core/peer"
@@ -56,43 +58,96 @@ func (s span) of(ps places) span {
 }
 
 func (m *Mesh) serveSync(s network.Stream) {
-	w := newWire(s, maxFrame)
+	v, done := m.enter(s, &m.limits.syncs)
+	if v == nil {
+		return
+	}
+	defer done()
+	t, w := m.tab(v), newWire(s, maxFrame)
+	w.room, w.ctx = t.in, v.ctx
 	defer w.Close()
-	for {
+	for t.wait(v.ctx, served) == nil {
 		var q request
-		if w.receive(&q) != nil || len(q.Spans) > maxSpans || len(q.Fetch) > maxFetch || m.answer(w, &q) != nil {
+		err := w.receive(&q)
+		t.charge(served, perRequest+perByte*time.Duration(w.size))
+		if isBreach(err) || len(q.Spans) > maxSpans || len(q.Fetch) > maxFetch {
+			t.fault()
+			return
+		}
+		if err != nil || m.answer(v, w, &q) != nil {
 			return
 		}
 	}
 }
 
-func (m *Mesh) answer(w *wire, q *request) error {
-	var a answer
+func (m *Mesh) answer(v *visit, w *wire, q *request) error {
+	t := m.tab(v)
+	var build func(*answer)
 	switch {
 	case len(q.Fetch) > 0:
+		w.release()
 		for _, id := range q.Fetch {
-			raw, _ := m.Handler.Raw(q.Project, id) // one that cannot be read goes as an empty frame
-			if err := w.sendFrame(raw); err != nil {
+			// One that cannot be read goes as an empty frame.
+			if err := t.send(v.ctx, w, func() []byte { raw, _ := m.Handler.Raw(q.Project, id); return raw }); err != nil {
 				return err
 			}
 		}
 		return nil
 	case len(q.Offer) > 0:
-		m.judge(m.ctx, w.Conn().RemotePeer(), q.Offer)
+		if err := t.wait(v.ctx, pushed); err != nil {
+			return err
+		}
+		m.judge(v.ctx, v, q.Offer)
 		raw, _ := m.Handler.Raw(q.Project, record.Sum(q.Offer))
-		a.Holds = raw != nil
+		return w.send(&answer{Holds: raw != nil})
 	case len(q.Spans) > 0:
-		all, _, _ := m.Catalog.look(q.Project)
-		for _, s := range q.Spans {
-			a.compare(s, all.within(s))
+		build = func(a *answer) {
+			all, _, _ := m.Catalog.look(q.Project)
+			for _, s := range q.Spans {
+				ours := all.within(s)
+				a.compare(s, ours)
+				t.charge(served, perPlace*time.Duration(len(ours)))
+			}
 		}
 	default:
-		summaries := m.Catalog.summaries()
-		if a.Tag = record.Sum(record.Marshal(summaries)); a.Tag != q.Tag {
-			a.Summaries = summaries
+		build = func(a *answer) {
+			summaries := m.Catalog.summaries()
+			if a.Tag = record.Sum(record.Marshal(summaries)); a.Tag != q.Tag {
+				a.Summaries = summaries
+			}
+			t.charge(served, perItem*time.Duration(len(summaries)))
 		}
 	}
-	return w.send(&a)
+	w.release()
+	return t.send(v.ctx, w, func() []byte {
+		var a answer
+		build(&a)
+		return record.Marshal(&a)
+	})
+}
+
+// send writes a frame once its member's budget and room allow. No frame is kept
+// waiting for room, so members that do not read hold little memory.
+func (t *tab) send(ctx context.Context, w *wire, frame func() []byte) error {
+	if err := t.wait(ctx, served); err != nil {
+		return err
+	}
+	t.reading.Lock()
+	data := frame()
+	size := int64(len(data))
+	fits := size <= smallFrame || t.out.TryAcquire(size)
+	t.reading.Unlock()
+	if !fits {
+		if err := t.out.Acquire(ctx, min(size, frameRoom)); err != nil {
+			return err
+		}
+		data = frame()
+	}
+	if size > smallFrame {
+		defer t.out.Release(min(size, frameRoom))
+	}
+	t.charge(served, perRequest/2+perByte/2*time.Duration(size))
+	return w.sendFrame(data)
 }
 
 // compare adds what the asker needs to find what it lacks of ours in a span.
@@ -114,11 +169,17 @@ func (a *answer) compare(theirs span, ours places) {
 
 // call opens a sync stream that ends with ctx. The caller must call hangUp.
 func (m *Mesh) call(ctx context.Context, p peer.ID) (w *wire, hangUp func(), err error) {
-	s, stop, err := m.open(ctx, p, syncProtocol)
+	v := m.roster.find(p)
+	if v == nil || !v.isMember() {
+		return nil, nil, network.ErrNoConn
+	}
+	s, stop, err := m.openInTurn(ctx, v, syncProtocol)
 	if err != nil {
 		return nil, nil, err
 	}
-	return newWire(s, maxFrame), func() { stop(); s.Close() }, nil
+	w = newWire(s, maxFrame)
+	w.room, w.ctx = m.tab(v).in, ctx
+	return w, func() { w.Close(); stop() }, nil
 }
 
 func (w *wire) ask(q request) (a answer, err error) {
@@ -130,11 +191,11 @@ func (w *wire) ask(q request) (a answer, err error) {
 }
 
 // Deliver offers a record to the connected members, and returns nil as soon as
-// one has it on disk.
+// one has it on disk. The word of a device on an open invite does not count.
 func (m *Mesh) Deliver(ctx context.Context, r *record.Record) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	members := m.roster.members()
+	members := slices.DeleteFunc(m.roster.members(), func(v *visit) bool { return v.member.Voter.Role == record.Open })
 	members = members[:min(len(members), 8)]
 	holds := make(chan bool, len(members))
 	for _, v := range members {

@@ -1,40 +1,83 @@
 package mesh
 
 import (
+	"context"
+	"encoding/binary"
 	"time"
 
 	"github.com/libp2p/go-libp2p/core/network"
 	"github.com/libp2p/go-msgio"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/covey-mesh/covey/ledger/record"
 )
 
-// frameTimeout is how long one frame may take: the largest, at 150 kB/s.
-const frameTimeout = time.Minute
+const (
+	// frameTimeout is how long one frame may take: the largest, at 150 kB/s.
+	frameTimeout = time.Minute
+	// A frame of up to smallFrame needs no room, and is written in one piece.
+	smallFrame = 16 << 10
+)
 
 // wire is a stream of frames, each after its length as a varint.
 type wire struct {
 	network.Stream
-	in  msgio.Reader
-	out msgio.Writer
+	in       msgio.Reader
+	maxFrame int
+	// If room is set, a frame waits for some until ctx ends, and holds it until the next frame or Close.
+	room *semaphore.Weighted
+	ctx  context.Context
+	held int64
+	// size is that of the last frame received.
+	size int
 }
 
 func newWire(s network.Stream, maxFrame int) *wire {
-	return &wire{s, msgio.NewVarintReaderSize(s, maxFrame), msgio.NewVarintWriter(s)}
+	return &wire{Stream: s, in: msgio.NewVarintReaderSize(s, maxFrame), maxFrame: maxFrame}
 }
 
 func (w *wire) sendFrame(frame []byte) error {
 	if err := w.SetWriteDeadline(time.Now().Add(frameTimeout)); err != nil {
 		return err
 	}
-	return w.out.WriteMsg(frame)
+	if len(frame) <= smallFrame {
+		return msgio.NewVarintWriter(w.Stream).WriteMsg(frame)
+	}
+	if _, err := w.Write(binary.AppendUvarint(nil, uint64(len(frame)))); err != nil {
+		return err
+	}
+	_, err := w.Write(frame)
+	return err
 }
 
 func (w *wire) receiveFrame() ([]byte, error) {
-	if err := w.SetReadDeadline(time.Now().Add(frameTimeout)); err != nil {
+	w.release()
+	err := w.SetReadDeadline(time.Now().Add(frameTimeout))
+	if err == nil {
+		w.size, err = w.in.NextMsgLen()
+	}
+	if err == nil && w.room != nil && smallFrame < w.size && w.size <= w.maxFrame {
+		if err = w.room.Acquire(w.ctx, int64(w.size)); err == nil {
+			w.held, err = int64(w.size), w.SetReadDeadline(time.Now().Add(frameTimeout))
+		}
+	}
+	if err != nil {
 		return nil, err
 	}
 	return w.in.ReadMsg()
+}
+
+// release gives back the room of the last frame.
+func (w *wire) release() {
+	if w.held > 0 {
+		w.room.Release(w.held)
+		w.held = 0
+	}
+}
+
+func (w *wire) Close() error {
+	w.release()
+	return w.Stream.Close()
 }
 
 func (w *wire) send(v any) error { return w.sendFrame(record.Marshal(v)) }
@@ -44,5 +87,21 @@ func (w *wire) receive(v any) error {
 	if err != nil {
 		return err
 	}
-	return record.Unmarshal(frame, v)
+	return decode(frame, v)
+}
+
+func decode(frame []byte, v any) error {
+	if err := record.Unmarshal(frame, v); err != nil {
+		return malformed{err}
+	}
+	return nil
+}
+
+// malformed is a frame that arrived whole and makes no sense.
+type malformed struct{ error }
+
+// isBreach tells a broken protocol from a broken connection.
+func isBreach(err error) bool {
+	_, is := err.(malformed)
+	return is || err == msgio.ErrMsgTooLarge
 }

@@ -19,6 +19,7 @@ const catchUpWait = 10 * time.Second
 type handler struct{ *Node }
 
 func (h handler) Receive(ctx context.Context, records []*record.Record) ([]record.Verdict, error) {
+	h.heed(records)
 	verdicts := make([]record.Verdict, len(records))
 	var full error
 	err := h.commit(ctx, func() {
@@ -27,7 +28,7 @@ func (h handler) Receive(ctx context.Context, records []*record.Record) ([]recor
 				full = ledger.ErrFull
 				return
 			}
-			if verdicts[i] = h.pool.Receive(r); verdicts[i] == record.Invalid {
+			if verdicts[i] = h.pool.Offer(r); verdicts[i] == record.Invalid {
 				h.stats.RecordsRejected++
 			} else if r.Kind == record.Manifest && h.catchingUp[r.ID] {
 				h.pool.Defer(r.ID, catchUpWait)
@@ -52,6 +53,7 @@ func (h handler) Raw(project, id record.ID) ([]byte, error) { return h.ledger.Ra
 
 func (h handler) Joined(m mesh.Member) {
 	h.config.Log.Info("connected", "peer", m.ID, "name", m.Name)
+	h.met(m)
 	h.post(func() { h.pool.Joined(m.Node, m.Voter.Key) })
 }
 
