@@ -17,9 +17,9 @@ const (
 	keepers = 2
 	// longestCopy is how long a publish believes a member that says it is still getting them.
 	longestCopy = time.Hour
-	// maxFetches is the most records whose large outputs are fetched at once.
+	// maxFetches is the most of one invite's records whose large outputs are fetched at once.
 	// Others wait, up to maxWaitingBytes of them, and catch-up brings the rest again.
-	maxFetches, maxWaitingBytes = 16, 8 << 20
+	maxFetches, maxWaitingBytes = 6, 2 << 20
 )
 
 // meshShelf fetches a project's blobs as they are needed.
@@ -42,29 +42,7 @@ func (n *Node) inputBlobs(ctx context.Context, id record.ID) iter.Seq2[record.Bl
 			yield(record.Blob{}, err)
 			return
 		}
-		m := *p.Manifest
-		for _, b := range m.Blobs() {
-			if !yield(b, nil) {
-				return
-			}
-		}
-		if m.Table == nil || !m.Table.Folder {
-			return
-		}
-		m.Params = nil // which leaves one task for each file
-		tasks := project.NewMap(&m, meshShelf{n, id}.read)
-		for from := uint64(0); from < tasks.Tasks(); from += chunkRows {
-			files, err := tasks.Files(from, min(from+chunkRows, tasks.Tasks()))
-			if err != nil {
-				yield(record.Blob{}, err)
-				return
-			}
-			for _, f := range files {
-				if !yield(f.Blob, nil) {
-					return
-				}
-			}
-		}
+		inputBlobsOf(p.Manifest, meshShelf{n, id}.read)(yield)
 	}
 }
 
@@ -101,37 +79,54 @@ func awaitCopy(ctx context.Context, held, moving <-chan struct{}) bool {
 
 // fetches is the records whose large outputs are on their way, or wait their turn.
 type fetches struct {
-	all          map[record.ID]bool
-	waiting      []workpool.Fetch
-	waitingBytes int
+	all map[record.ID]bool
+	// Each invite has a queue of its own, so that outputs which never come hold up nobody else's.
+	queues map[record.Key]*fetchQueue
+}
+
+type fetchQueue struct {
+	waiting               []workpool.Fetch
+	waitingBytes, running int
 }
 
 // fetchOutputs gets a record's large outputs, and then receives it again.
 func (n *Node) fetchOutputs(f workpool.Fetch) {
-	q := &n.fetches
-	if q.all[f.Record.ID] || q.waitingBytes >= maxWaitingBytes {
+	key, urgent := f.Record.Author.Chain.Last(n.self.Identity.Mesh).Key, f.Record.Kind == record.Revocation
+	if urgent {
+		key = record.Key{} // a queue that only stewards can fill
+	}
+	if n.fetches.queues == nil {
+		n.fetches.queues = map[record.Key]*fetchQueue{}
+	}
+	q := n.fetches.queues[key]
+	if q == nil {
+		q = new(fetchQueue)
+		n.fetches.queues[key] = q
+	}
+	if n.fetches.all[f.Record.ID] || q.waitingBytes >= maxWaitingBytes {
 		return
 	}
-	q.all[f.Record.ID], q.waiting, q.waitingBytes = true, append(q.waiting, f), q.waitingBytes+len(f.Record.Raw)
-	n.fetchNext()
+	n.fetches.all[f.Record.ID], q.waiting, q.waitingBytes = true, append(q.waiting, f), q.waitingBytes+len(f.Record.Raw)
+	n.fetchNext(q)
 }
 
-func (n *Node) fetchNext() {
-	q := &n.fetches
-	if len(q.waiting) == 0 || len(q.all)-len(q.waiting) == maxFetches {
+func (n *Node) fetchNext(q *fetchQueue) {
+	if len(q.waiting) == 0 || q.running == maxFetches {
 		return
 	}
 	r, blobs := q.waiting[0].Record, q.waiting[0].Blobs
 	q.waiting[0], q.waiting, q.waitingBytes = workpool.Fetch{}, q.waiting[1:], q.waitingBytes-len(r.Raw)
+	q.running++
 	n.running.Go(func() {
 		err := n.blobs.GetAll(n.ctx, r.Project, blobs)
 		n.post(func() {
-			if delete(q.all, r.ID); err == nil {
+			q.running--
+			if delete(n.fetches.all, r.ID); err == nil {
 				if n.pool.Receive(r) == record.Ignored {
 					n.notify() // a search may have got back what it had lost
 				}
 			}
-			n.fetchNext()
+			n.fetchNext(q)
 		})
 	})
 }

@@ -34,6 +34,10 @@ type Exchange struct {
 	transfers chan struct{} // holds a token for each that is running
 	// brisk is the member to ask first: the last transfer's, if that went well.
 	brisk atomic.Pointer[mesh.Member]
+	// sent is the bytes served so far.
+	sent atomic.Int64
+	// letDown has the invites of which a device was the last to withhold, drip or falsify a blob. They are asked last.
+	letDown sync.Map
 
 	mu      sync.Mutex // guards these, and the flights' waiters
 	flights map[ref]*flight
@@ -43,7 +47,7 @@ type Exchange struct {
 // New serves the ledger's blobs to members. It must be called before the mesh starts.
 func New(l *ledger.Ledger, m *mesh.Mesh, inputs Inputs) *Exchange {
 	x := &Exchange{disk: newDisk(l), mesh: m, inputs: inputs, transfers: make(chan struct{}, mostTransfers), keeping: map[record.ID]*effort{}}
-	m.ServeBlobs(x.disk)
+	m.ServeBlobs(source{x.disk, &x.sent})
 	mesh.Serve(m, keepProtocol, x.serveKeep)
 	return x
 }

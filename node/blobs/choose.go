@@ -60,11 +60,29 @@ func (t *transfer) find(ctx context.Context, b record.Blob, least float64) *mesh
 		return known && rate < least
 	})
 	rand.Shuffle(len(members), func(i, j int) { members[i], members[j] = members[j], members[i] })
+	var doubted []mesh.Member
+	members = slices.DeleteFunc(members, func(m mesh.Member) bool {
+		_, letDown := t.x.letDown.Load(m.Voter.Key)
+		if letDown {
+			doubted = append(doubted, m)
+		}
+		return letDown
+	})
+	return t.first(ctx, b, members, doubted)
+}
+
+// first asks a few members, then all, and then the doubted ones.
+func (t *transfer) first(ctx context.Context, b record.Blob, members, doubted []mesh.Member) *mesh.Member {
+	waves := []int{min(askFirst, len(members)), len(members), len(members) + len(doubted)}
+	members = append(members, doubted...)
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
 	answers, asked := make(chan *mesh.Member, len(members)), 0
-	ask := func(upTo int) {
-		for ; asked < min(upTo, len(members)); asked++ {
+	ask := func() {
+		for len(waves) > 1 && waves[0] <= asked {
+			waves = waves[1:]
+		}
+		for ; asked < waves[0]; asked++ {
 			go func(m *mesh.Member) {
 				if !t.x.mesh.HasBlob(ctx, *m, t.project, b) {
 					m = nil
@@ -73,18 +91,18 @@ func (t *transfer) find(ctx context.Context, b record.Blob, least float64) *mesh
 			}(&members[asked])
 		}
 	}
-	ask(askFirst)
-	for late, answered := time.After(briskAnswer), 0; answered < len(members); {
+	ask()
+	for late, answered := time.Tick(briskAnswer), 0; answered < len(members); {
 		select {
 		case m := <-answers:
 			if m != nil {
 				return m
 			}
 			if answered++; answered == asked {
-				ask(len(members))
+				ask()
 			}
 		case <-late:
-			ask(len(members))
+			ask()
 		}
 	}
 	return nil

@@ -19,6 +19,9 @@ const (
 	firstRetry, lastRetry = 20 * time.Millisecond, time.Second
 	// The time between looks for new members grows, so that a small mesh can rest.
 	firstLook, lastLook = 250 * time.Millisecond, 5 * time.Second
+	// One more member is asked whenever those that say they are working have taken
+	// nothing for stall, or have not finished in overdue. Both then double.
+	stall, overdue = 2 * time.Second, time.Minute
 )
 
 // Spread asks members to keep all of a project's inputs, until so many keepers
@@ -26,8 +29,8 @@ const (
 // on disk. moving is signalled twice a second while some member is getting them.
 func (x *Exchange) Spread(ctx context.Context, project record.ID, keepers int) (held, moving <-chan struct{}) {
 	s := &spread{
-		mesh: x.mesh, project: project, held: make(chan struct{}), moving: make(chan struct{}, 1),
-		chosen: map[record.Key]record.Key{}, resting: mesh.Rests{},
+		x: x, project: project, held: make(chan struct{}), moving: make(chan struct{}, 1),
+		chosen: map[record.Key]record.Key{}, resting: mesh.Rests{}, failures: map[record.Key]int{},
 	}
 	x.mesh.Go(func(open context.Context) {
 		ctx, cancel := context.WithCancel(ctx)
@@ -39,34 +42,50 @@ func (x *Exchange) Spread(ctx context.Context, project record.ID, keepers int) (
 }
 
 type spread struct {
-	mesh         *mesh.Mesh
+	x            *Exchange
 	project      record.ID
 	held, moving chan struct{}
 	// chosen has the voter of each node that holds the inputs or is being asked.
 	chosen  map[record.Key]record.Key
 	resting mesh.Rests
+	// failures counts each invite's.
+	failures map[record.Key]int
 }
 
 func (s *spread) run(ctx context.Context, keepers int) {
 	type outcome struct {
-		node  record.Key
+		mesh.Member
 		holds bool
 	}
-	outcomes, began := make(chan outcome, keepers), time.Now()
+	outcomes, began := make(chan outcome), time.Now()
+	wanted, patience := keepers, time.Duration(1)
+	chosenAt, movedAt, sent := began, began, s.x.sent.Load()
 	for holders := 0; holders < keepers; {
-		for len(s.chosen) < keepers {
+		if now := s.x.sent.Load(); now >= sent+trickleRate || holders > 0 {
+			movedAt, sent = time.Now(), now
+		}
+		if len(s.chosen) >= wanted && (time.Since(movedAt) > patience*stall || time.Since(chosenAt) > patience*overdue) {
+			wanted, patience = wanted+1, 2*patience
+		}
+		for len(s.chosen) < wanted {
 			m, found := s.choose()
 			if !found {
 				break
 			}
-			s.chosen[m.Node] = m.Voter.Key
-			go func() { outcomes <- outcome{m.Node, s.persuade(ctx, m)} }()
+			s.chosen[m.Node], chosenAt, movedAt = m.Voter.Key, time.Now(), time.Now()
+			go func() {
+				select {
+				case outcomes <- outcome{m, s.persuade(ctx, m) && s.x.keeps(ctx, m, s.project)}:
+				case <-ctx.Done():
+				}
+			}()
 		}
 		select {
 		case o := <-outcomes:
 			if !o.holds {
-				s.resting.Fail(o.node)
-				delete(s.chosen, o.node)
+				s.resting.Fail(o.Node)
+				s.failures[o.Voter.Key]++
+				delete(s.chosen, o.Node)
 			} else if holders++; holders == 1 {
 				close(s.held)
 			}
@@ -77,22 +96,23 @@ func (s *spread) run(ctx context.Context, keepers int) {
 	}
 }
 
-// choose picks a member that has not failed, if it can, and then one of a new invite.
+// choose picks a member of an invite that has not failed, if it can, and then of
+// a new one. The word of a device on an open invite does not count.
 func (s *spread) choose() (m mesh.Member, found bool) {
-	voters := map[record.Key]int{s.mesh.Identity.Voter().Key: 1}
+	voters := map[record.Key]int{s.x.mesh.Identity.Voter().Key: 1}
 	for _, voter := range s.chosen {
 		voters[voter]++
 	}
-	members := slices.DeleteFunc(s.mesh.Members(), func(m mesh.Member) bool {
+	members := slices.DeleteFunc(s.x.mesh.Members(), func(m mesh.Member) bool {
 		_, chosen := s.chosen[m.Node]
-		return chosen || s.resting.Resting(m.Node)
+		return chosen || m.Voter.Role == record.Open || s.resting.Resting(m.Node)
 	})
 	if len(members) == 0 {
 		return m, false
 	}
 	rand.Shuffle(len(members), func(i, j int) { members[i], members[j] = members[j], members[i] })
 	return slices.MinFunc(members, func(a, b mesh.Member) int {
-		return cmp.Or(cmp.Compare(s.resting[a.Node].Length, s.resting[b.Node].Length), voters[a.Voter.Key]-voters[b.Voter.Key])
+		return cmp.Or(s.failures[a.Voter.Key]-s.failures[b.Voter.Key], cmp.Compare(s.resting[a.Node].Length, s.resting[b.Node].Length), voters[a.Voter.Key]-voters[b.Voter.Key])
 	}), true
 }
 
@@ -108,7 +128,7 @@ func (s *spread) persuade(ctx context.Context, m mesh.Member) bool {
 
 // ask returns a member's last report, and whether any came before it.
 func (s *spread) ask(ctx context.Context, m mesh.Member) (last report, worked bool) {
-	stream, err := s.mesh.Call(ctx, m, keepProtocol, s.project)
+	stream, err := s.x.mesh.Call(ctx, m, keepProtocol, s.project)
 	if err != nil {
 		return refused, false
 	}

@@ -96,7 +96,7 @@ func TestAKeeperRefusesWhatDoesNotFitOrWasRemoved(t *testing.T) {
 	for range keeper.Ledger.Room()/record.MaxBlob + 10 {
 		tooMany = append(tooMany, record.Blob{Size: record.MaxBlob})
 	}
-	s := &spread{mesh: publisher.Mesh, project: project}
+	s := &spread{x: publisher.Exchange, project: project}
 	keeper.inputs.Store(&tooMany)
 	if last, _ := s.ask(t.Context(), keeper.Member()); last != refused || keeper.holdsAll(small) {
 		t.Errorf("answered %d, or fetched some", last)

@@ -112,8 +112,15 @@ func (t *transfer) try(ctx context.Context, member mesh.Member, guessed bool) (b
 	}
 	if took := time.Since(start); err == nil && !lacked && (took < briskAnswer || float64(t.received.Load()) > briskRate*took.Seconds()) {
 		t.x.brisk.Store(&member)
+		t.x.letDown.Delete(member.Voter.Key)
 	} else {
 		t.x.brisk.Store(nil)
+	}
+	if lied || broke || better != nil {
+		t.x.letDown.Store(member.Voter.Key, true)
+	}
+	if better != nil && better.Voter.Key == member.Voter.Key {
+		better = nil // it was found before this let-down was known
 	}
 	return better, nil
 }
