@@ -12,28 +12,41 @@ import (
 
 // guard stands before every route.
 func (s *server) guard(mux *http.ServeMux) http.Handler {
+	room := newRoom()
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		s.handling.RLock()
 		defer s.handling.RUnlock()
 		limitBody(w, r)
-		w = timedWriter{w}
-		header := w.Header()
+		header, admitted := w.Header(), s.admits(r)
+		if admitted {
+			w = timedWriter{w, writeTimeout}
+		} else { // or the device's other users could sit on all the connections
+			w = timedWriter{w, headerTimeout}
+			header.Set("Connection", "close")
+		}
 		header.Set("X-Content-Type-Options", "nosniff")
 		header.Set("Cache-Control", "no-store")
 		header.Set("Content-Security-Policy", "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'")
-		if p := s.check(header, r); p != nil {
+		if p := s.check(header, r, admitted); p != nil {
 			writeProblem(w, p)
 		} else if refuse, pattern := mux.Handler(r); pattern == "" {
 			refuse.ServeHTTP(unrouted{w, r}, r)
+		} else if admitted {
+			room.serve(mux, w, r)
 		} else {
 			mux.ServeHTTP(w, r)
 		}
 	})
 }
 
+func (s *server) admits(r *http.Request) bool {
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	return strings.EqualFold(scheme, "Bearer") && subtle.ConstantTimeCompare([]byte(strings.TrimSpace(token)), []byte(s.node.Token())) == 1
+}
+
 // check keeps out web pages, even one whose name has been pointed at loopback,
 // and the device's other users.
-func (s *server) check(reply http.Header, r *http.Request) *client.Problem {
+func (s *server) check(reply http.Header, r *http.Request, admitted bool) *client.Problem {
 	if _, ok := loopback((&url.URL{Host: r.Host}).Hostname()); !ok {
 		return problem(http.StatusForbidden, "Host %.100q is not localhost or a loopback address", r.Host)
 	}
@@ -42,8 +55,6 @@ func (s *server) check(reply http.Header, r *http.Request) *client.Problem {
 			return problem(http.StatusForbidden, "Origin %.100q is not this API's own", origin)
 		}
 	}
-	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	admitted := strings.EqualFold(scheme, "Bearer") && subtle.ConstantTimeCompare([]byte(strings.TrimSpace(token)), []byte(s.node.Token())) == 1
 	if public := r.URL.Path == "/" || r.URL.Path == "/openapi.json"; !admitted && !public {
 		reply.Set("WWW-Authenticate", "Bearer")
 		return problem(http.StatusUnauthorized, "send `Authorization: Bearer TOKEN`, with the token that `covey info --json` shows")
@@ -59,10 +70,13 @@ func (s *server) check(reply http.Header, r *http.Request) *client.Problem {
 }
 
 // timedWriter limits each write, since a whole response may rightly take days.
-type timedWriter struct{ http.ResponseWriter }
+type timedWriter struct {
+	http.ResponseWriter
+	timeout time.Duration
+}
 
 func (w timedWriter) Write(p []byte) (int, error) {
-	_ = http.NewResponseController(w.ResponseWriter).SetWriteDeadline(time.Now().Add(writeTimeout))
+	_ = http.NewResponseController(w.ResponseWriter).SetWriteDeadline(time.Now().Add(w.timeout))
 	return w.ResponseWriter.Write(p)
 }
 
