@@ -41,6 +41,7 @@ func (t *transfer) watch(ctx context.Context, member mesh.Member, resumable bool
 		if rate > trickleRate {
 			t.trial = min(2*t.trial, longestTrial)
 		}
+		t.x.letDown.Store(member.Voter.Key, true)
 		if resumable && time.Since(began) > staleRates {
 			// A good member may have had a bad moment.
 			maps.DeleteFunc(t.rates, func(node record.Key, rate float64) bool { return node != member.Node && rate != failed })

@@ -116,11 +116,8 @@ func (t *transfer) try(ctx context.Context, member mesh.Member, guessed bool) (b
 	} else {
 		t.x.brisk.Store(nil)
 	}
-	if lied || broke || better != nil {
+	if lied || broke {
 		t.x.letDown.Store(member.Voter.Key, true)
-	}
-	if better != nil && better.Voter.Key == member.Voter.Key {
-		better = nil // it was found before this let-down was known
 	}
 	return better, nil
 }
