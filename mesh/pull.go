@@ -141,7 +141,7 @@ func (p *pull) fetch(w *wire, ids []record.ID, take func([]*record.Record) error
 		return err
 	}
 	var batch []*record.Record
-	size := 0
+	size, since := 0, time.Now()
 	for i, id := range ids {
 		raw, err := w.receiveFrame()
 		if err != nil {
@@ -155,12 +155,13 @@ func (p *pull) fetch(w *wire, ids []record.ID, take func([]*record.Record) error
 		} else { // its disk may be damaged
 			p.tab.charge(pulled, perRequest+2*perByte*time.Duration(len(raw)))
 		}
-		if size >= batchBytes || i == len(ids)-1 && size > 0 {
+		// On a slow link a full batch takes minutes, and a break would lose it all.
+		if size >= batchBytes || size > 0 && (i == len(ids)-1 || time.Since(since) > time.Second) {
 			w.release()
 			if err := take(batch); err != nil {
 				return err
 			}
-			batch, size = nil, 0
+			batch, size, since = nil, 0, time.Now()
 		}
 		if err := p.tab.wait(p.visit.ctx, pulled); err != nil && i < len(ids)-1 {
 			return err

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// frameTimeout is how long one frame may take: the largest, at 150 kB/s.
+	// frameTimeout is how long a frame may take, or each frameStride of a larger one.
 	frameTimeout = time.Minute
 	// A frame of up to smallFrame needs no room, and is written in one piece.
 	smallFrame = 16 << 10
@@ -33,13 +33,11 @@ type wire struct {
 }
 
 func newWire(s network.Stream, maxFrame int) *wire {
+	s = &paced{Stream: s}
 	return &wire{Stream: s, in: msgio.NewVarintReaderSize(s, maxFrame), maxFrame: maxFrame}
 }
 
 func (w *wire) sendFrame(frame []byte) error {
-	if err := w.SetWriteDeadline(time.Now().Add(frameTimeout)); err != nil {
-		return err
-	}
 	if len(frame) <= smallFrame {
 		return msgio.NewVarintWriter(w.Stream).WriteMsg(frame)
 	}
