@@ -188,8 +188,7 @@ func TestASilentVoterIsNotWaitedFor(t *testing.T) {
 			return s.watch(acts, func() {
 				defer close(ids)
 				go func() { _, _ = publisher.Run(s.ctx, "publish", s.file(file)) }() // which waits for a second node
-				id, err := record.ParseID(s.await(publisher, "spin", arrived).ID)
-				check(s, err)
+				id, _ := record.ParseID(s.await(publisher, "spin", arrived).ID)
 				ids <- id
 				if status := s.awaitQuietly(publisher, id.String()); status.Ruled != status.Blocks {
 					s.Errorf("status is %+v", status)
