@@ -22,11 +22,17 @@ type rogue struct {
 
 func (s scene) rogue(ticket *record.Ticket) *rogue {
 	s.Helper()
-	addresses, err := mesh.ParseAddresses([]string{localmesh.Listen}, nil, nil)
+	var honest []string
+	for _, n := range s.mesh.Nodes {
+		info, err := n.Info(s.ctx)
+		check(s, err)
+		honest = append(honest, info.Addrs...)
+	}
+	addresses, err := mesh.ParseAddresses([]string{localmesh.Listen}, nil, honest)
 	check(s, err)
 	identity := ticket.Join(record.NewSecret())
 	r := &rogue{forger: &forger{signer: record.NewSigner(identity)}, scene: s, ticket: ticket}
-	r.Mesh, err = mesh.New(mesh.Config{Identity: identity, Addresses: addresses, Memory: mesh.Memory{Peers: ticket.Peers}, Catalog: mesh.NewCatalog(), Handler: r})
+	r.Mesh, err = mesh.New(mesh.Config{Identity: identity, Addresses: addresses, Catalog: mesh.NewCatalog(), Handler: r})
 	check(s, err)
 	r.ServeBlobs(r)
 	mesh.Serve(r.Mesh, "/covey/keep/1", func(ctx context.Context, asker *mesh.Stream, _ record.ID) {
