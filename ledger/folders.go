@@ -34,7 +34,7 @@ func (l *Ledger) folder(kind string, project record.ID) string {
 func (l *Ledger) projectsIn(kind string) (projects []record.ID) {
 	entries, _ := os.ReadDir(filepath.Join(l.dir, kind))
 	for _, e := range entries {
-		if project, ok := record.ParseID(e.Name()); ok {
+		if project, ok := record.ParseID(e.Name()); ok && e.IsDir() {
 			projects = append(projects, project)
 		}
 	}
@@ -72,6 +72,11 @@ func (l *Ledger) Scratch() (string, error) {
 // Adopt syncs the blobs in a folder from Scratch, and moves them to a project.
 // If the project's manifest is not stored by the next Open, that deletes them.
 func (l *Ledger) Adopt(staged blob.Folder, project record.ID) error {
+	defer l.Measure()
+	return l.adopt(staged, project)
+}
+
+func (l *Ledger) adopt(staged blob.Folder, project record.ID) error {
 	if err := staged.Sync(); err != nil {
 		return err
 	}
@@ -83,25 +88,34 @@ func (l *Ledger) Adopt(staged blob.Folder, project record.ID) error {
 }
 
 // Stage adopts the blobs that fill puts in a fresh folder, unless it fails. It
-// refuses first if they would not fit in some bytes of room.
-func (l *Ledger) Stage(project record.ID, room int64, fill func(blob.Folder) error) error {
+// refuses first if they would not fit in some bytes of room, unless they are a revocation's.
+func (l *Ledger) Stage(project record.ID, size int64, fill func(blob.Folder) error) error {
 	if l.IsRemoved(project) {
 		return ErrRemoved
 	}
-	release, err := l.Reserve(room)
-	if err != nil {
+	if project == record.Members {
+		if err := l.checkWritable(urgent); err != nil {
+			return err
+		} else if short := size + lastRoom - room(l.dir, 0); short > 0 {
+			return lacking(short)
+		}
+		l.space.reserved.Add(size)
+	} else if err := l.reserve(size); err != nil {
 		return err
 	}
-	defer release()
+	defer l.space.reserved.Add(-size)
 	dir, err := l.Scratch()
 	if err != nil {
 		return err
 	}
+	l.meter.staging.Store(dir, nil)
+	defer l.meter.staging.Delete(dir)
 	if err = fill(blob.Folder(dir)); err == nil {
-		err = l.Adopt(blob.Folder(dir), project)
+		err = l.adopt(blob.Folder(dir), project)
+		l.Wrote(size)
 	}
 	if err != nil {
-		os.RemoveAll(dir)
+		_ = l.root.RemoveAll(l.below(dir))
 	}
 	return err
 }

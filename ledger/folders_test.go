@@ -68,7 +68,7 @@ func TestNothingOutlivesRemove(t *testing.T) {
 	if _, err := l.PutBlob(project, nil); !errors.Is(err, ErrRemoved) {
 		t.Errorf("got %v", err)
 	}
-	l.deleting.Wait()
+	l.background.Wait()
 	check(t, l.Close())
 	if left, _ := filepath.Glob(filepath.Join(l.dir, "blobs", "*", "*")); len(left) > 0 {
 		t.Errorf("left %v", left)

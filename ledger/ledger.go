@@ -5,59 +5,55 @@ package ledger
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
-	"strings"
 	"sync"
 	"sync/atomic"
 
 	"github.com/dgraph-io/badger/v4"
 	"github.com/dgraph-io/badger/v4/options"
 	"github.com/gofrs/flock"
-	atomicfile "github.com/natefinch/atomic"
 
 	"github.com/covey-mesh/covey/ledger/blob"
 	"github.com/covey-mesh/covey/ledger/record"
 )
-
-// format is the content of a data folder's "format" file.
-const format = "covey 1\n"
 
 // Ledger is an open data folder. It is safe for concurrent use.
 type Ledger struct {
 	dir  string
 	db   *badger.DB
 	lock *flock.Flock
+	// root is the blobs' folder. All that is deleted there goes through it.
+	root   *os.Root
+	keeper atomic.Pointer[Keeper]
 
 	mu   sync.Mutex // guards writes, which Badger refuses while it drops a prefix
 	next uint64     // numbers headers in the order written
 
 	// removing keeps a project's folders from being made while it is removed.
 	removing sync.RWMutex
-	deleting sync.WaitGroup
-	closing  atomic.Bool
-	reserved reserved
+	// compacting is held while Badger's own compactions are stopped.
+	compacting sync.Mutex
+	undropped  atomic.Bool  // a removed project may still have keys
+	garbage    atomic.Int64 // bytes of held outputs put in Badger since it was compacted
+	emptying   atomic.Int32 // goroutines at work on the trash
+	background sync.WaitGroup
+	closing    atomic.Bool
+
+	space space
+	meter meter
 }
 
-// Open locks the folder and opens it, making it if need be.
+// Open locks the folder and opens it, making it if need be. One that it cannot
+// read, or that has somebody's files in the way, is left untouched.
 func Open(dir string) (*Ledger, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("cannot make the data folder: %w", err)
 	}
-	if err := checkWritable(dir); err != nil {
-		return nil, fmt.Errorf("cannot open data folder %s: %w", dir, err)
-	}
-	formatFile := filepath.Join(dir, "format")
-	found, err := os.ReadFile(formatFile)
-	isNew := errors.Is(err, fs.ErrNotExist)
-	if !isNew && err != nil {
+	found, err := inspect(dir)
+	if err != nil {
 		return nil, err
-	}
-	if !isNew && string(found) != format {
-		return nil, fmt.Errorf("data folder %s has format %.20q, and this Covey reads %q: upgrade Covey, or choose another --dir",
-			dir, strings.TrimSpace(string(found)), strings.TrimSpace(format))
 	}
 	l := &Ledger{dir: dir, lock: flock.New(filepath.Join(dir, "lock"))}
 	if locked, err := l.lock.TryLock(); err != nil {
@@ -65,19 +61,53 @@ func Open(dir string) (*Ledger, error) {
 	} else if !locked {
 		return nil, fmt.Errorf("data folder %s is in use by another node: stop that one, or choose another --dir", dir)
 	}
-	if isNew {
-		err = atomicfile.WriteFile(formatFile, strings.NewReader(format))
-	}
-	if err == nil {
-		l.db, err = openBadger(filepath.Join(dir, "ledger"))
-	}
-	if err != nil {
-		return nil, errors.Join(fmt.Errorf("cannot open data folder %s: %w", dir, err), l.lock.Unlock())
-	}
-	if err := l.recover(); err != nil {
-		return nil, errors.Join(err, l.Close())
+	if err := l.open(found); err != nil {
+		return nil, errors.Join(fmt.Errorf("cannot open data folder %s: %w", dir, err), l.Close())
 	}
 	return l, nil
+}
+
+func (l *Ledger) open(found string) (err error) {
+	blobs := filepath.Join(l.dir, blobsDir)
+	if found == "" {
+		if err := l.checkWritable(routine); err != nil {
+			return err
+		}
+		if err := writeFormat(l.dir); err != nil {
+			return err
+		}
+	}
+	if err := makeDir(blobs); err != nil {
+		return err
+	}
+	if l.root, err = os.OpenRoot(blobs); err != nil {
+		return err
+	}
+	if err := l.checkWritable(urgent); err != nil {
+		return err
+	}
+	if l.db, err = openBadger(filepath.Join(l.dir, badgerDir)); err != nil {
+		return err
+	}
+	if _, err := l.get([]byte{nextKey}, &l.next); err != nil {
+		return err
+	}
+	l.dropLinks()
+	if err := l.sweep(); err != nil {
+		return err
+	}
+	l.undropped.Store(true)
+	if _, err := l.Tidy(); err != nil {
+		return err
+	}
+	if err := l.loadBudget(found == firstFormat); err != nil {
+		return err
+	}
+	l.briefly(l.Measure)
+	if found == firstFormat {
+		return writeFormat(l.dir)
+	}
+	return nil
 }
 
 func openBadger(dir string) (*badger.DB, error) {
@@ -107,44 +137,41 @@ func openBadger(dir string) (*badger.DB, error) {
 		WithLogger(nil))
 }
 
-// recover finishes any removal that a crash cut short, and resumes the numbering.
-func (l *Ledger) recover() error {
-	removed, err := l.Removed()
-	if err != nil {
-		return err
-	}
-	for _, project := range removed {
-		if err := l.drop(project); err != nil {
-			return err
-		}
-	}
-	if err := l.sweep(); err != nil {
-		return err
-	}
-	_, err = l.get([]byte{nextKey}, &l.next)
-	return err
-}
-
 // Close releases the folder.
-func (l *Ledger) Close() error {
+func (l *Ledger) Close() (err error) {
 	l.closing.Store(true)
-	l.deleting.Wait()
+	l.background.Wait()
 	// Closing Badger writes a table, which its synced log makes optional.
-	if checkWritable(l.dir) != nil {
-		return l.lock.Unlock()
+	if l.db != nil && l.checkWritable(routine) == nil {
+		err = l.db.Close()
 	}
-	return errors.Join(l.db.Close(), l.lock.Unlock())
+	if l.root != nil {
+		l.root.Close()
+	}
+	return errors.Join(err, l.lock.Unlock())
 }
 
 // Note reads a named value into v, and reports whether there was one.
 func (l *Ledger) Note(name string, v any) (bool, error) { return l.get(noteKey(name), v) }
 
-// SetNote keeps a small named value.
+// SetNote keeps a small named value. If the name ends in "/" and a project, it goes with that project.
 func (l *Ledger) SetNote(name string, v any) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.writeLocked(pair{noteKey(name), record.Marshal(v)})
+	if project, ok := noteOwner(name); ok && l.IsRemoved(project) {
+		return ErrRemoved
+	}
+	return l.writeLocked(routine, notePair(name, v))
 }
+
+// DeleteNote deletes one, if it is there.
+func (l *Ledger) DeleteNote(name string) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.writeLocked(routine, pair{key: noteKey(name)})
+}
+
+func notePair(name string, v any) pair { return pair{noteKey(name), record.Marshal(v)} }
 
 // value returns nil for a key that is not there.
 func (l *Ledger) value(key []byte) (value []byte, err error) {
@@ -186,13 +213,14 @@ func (l *Ledger) scan(prefix []byte, visit func(*badger.Item) error) error {
 type pair struct{ key, value []byte }
 
 // writeLocked writes pairs in one transaction.
-func (l *Ledger) writeLocked(pairs ...pair) error {
-	if err := checkWritable(l.dir); err != nil {
+func (l *Ledger) writeLocked(u urgency, pairs ...pair) error {
+	if err := l.checkWritable(u); err != nil {
 		return err
 	}
 	err := l.db.Update(func(txn *badger.Txn) (err error) {
 		for _, p := range pairs {
-			if p.value == nil {
+			// It is in a log and a table at once, for a moment.
+			if l.Wrote(2 * int64(len(p.key)+len(p.value))); p.value == nil {
 				err = txn.Delete(p.key)
 			} else {
 				err = txn.Set(p.key, p.value)

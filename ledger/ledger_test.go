@@ -134,9 +134,9 @@ func TestRefusesAFolderInUseOrOfAnotherFormat(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 	newer := t.TempDir()
-	check(t, os.WriteFile(filepath.Join(newer, "format"), []byte("covey 2\n"), 0o600))
+	check(t, os.WriteFile(filepath.Join(newer, "format"), []byte("covey 3\n"), 0o600))
 	_, err := Open(newer)
-	if files, _ := os.ReadDir(newer); err == nil || !strings.Contains(err.Error(), "covey 2") || len(files) != 1 {
+	if files, _ := os.ReadDir(newer); err == nil || !strings.Contains(err.Error(), "covey 3") || len(files) != 1 {
 		t.Errorf("got %v, and %d files", err, len(files))
 	}
 }

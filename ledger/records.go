@@ -1,11 +1,11 @@
 package ledger
 
 import (
-	"fmt"
-	"os"
+	"slices"
 
 	"github.com/dgraph-io/badger/v4"
 
+	"github.com/covey-mesh/covey/ledger/blob"
 	"github.com/covey-mesh/covey/ledger/record"
 )
 
@@ -14,9 +14,31 @@ const writeBytes = 128 << 10
 
 // Append stores entries in order, and then forgets the outputs held behind the
 // released seals. A crash keeps some first part of that, with each entry whole.
+// So does ErrFull.
 func (l *Ledger) Append(entries []record.Entry, released []record.Ref) error {
+	if len(entries)+len(released) == 0 {
+		return nil
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	u := urgency(slices.ContainsFunc(entries, func(e record.Entry) bool { return IsUrgent(e.Record) }))
+	err := l.checkWritable(u)
+	if err != nil && len(entries) == 0 {
+		return nil // the next start releases them again
+	}
+	if err == nil {
+		err = l.appendLocked(u, entries, released)
+	}
+	if err != nil && l.DiskRoom() <= 0 {
+		return lacking(-l.DiskRoom())
+	}
+	return err
+}
+
+// IsUrgent reports whether a record is stored even on a full disk, since it stops work.
+func IsUrgent(r *record.Record) bool { return r.Kind == record.Cancel || r.Kind == record.Revocation }
+
+func (l *Ledger) appendLocked(u urgency, entries []record.Entry, released []record.Ref) error {
 	var (
 		pairs []pair
 		size  int
@@ -31,7 +53,7 @@ func (l *Ledger) Append(entries []record.Entry, released []record.Ref) error {
 		}
 		full := append(pairs, pair{[]byte{nextKey}, record.Marshal(l.next)})
 		pairs, size = nil, 0
-		return l.writeLocked(full...)
+		return l.writeLocked(u, full...)
 	}
 	for _, e := range entries {
 		r := e.Record
@@ -43,6 +65,9 @@ func (l *Ledger) Append(entries []record.Entry, released []record.Ref) error {
 			if err := l.spill(&group[i]); err != nil {
 				return err
 			}
+		}
+		if e.Held != nil {
+			l.garbage.Add(int64(len(group[1].value)))
 		}
 		l.next++
 		if err := add(false, append(group, pair{headerKey(r.Project, l.next), record.Marshal(&e.Header)})...); err != nil {
@@ -58,36 +83,16 @@ func (l *Ledger) Append(entries []record.Entry, released []record.Ref) error {
 		return err
 	}
 	for _, ref := range released {
-		if err := os.RemoveAll(l.blobPath(key(heldPrefix, ref.Project, ref.ID[:]))); err != nil {
-			return err
-		}
+		l.unspill(key(heldPrefix, ref.Project, ref.ID[:]))
 	}
 	return nil
-}
-
-// Raw returns a record's bytes, or nil if the ledger has none.
-func (l *Ledger) Raw(project, id record.ID) ([]byte, error) {
-	return l.spilled(key(recordPrefix, project, id[:]))
-}
-
-// Record returns a record, or nil if the ledger has none.
-func (l *Ledger) Record(project, id record.ID) (*record.Record, error) {
-	raw, err := l.Raw(project, id)
-	if raw == nil {
-		return nil, err
-	}
-	r, err := record.Decode(raw)
-	if err != nil || r.ID != id {
-		return nil, fmt.Errorf("record %s is damaged on disk", id)
-	}
-	return r, nil
 }
 
 // Held returns the outputs behind one of this node's seals, or nil.
 func (l *Ledger) Held(project, seal record.ID) (held record.Outputs, err error) {
 	data, err := l.spilled(key(heldPrefix, project, seal[:]))
-	if data != nil {
-		err = record.Unmarshal(data, &held)
+	if err == blob.ErrDamaged || data != nil && record.Unmarshal(data, &held) != nil {
+		return nil, &Damage{record.Ref{Project: project, ID: seal}}
 	}
 	return held, err
 }
@@ -95,15 +100,24 @@ func (l *Ledger) Held(project, seal record.ID) (held record.Outputs, err error) 
 // Replay visits each project's headers in the order written, and says which
 // are seals whose outputs are still held.
 func (l *Ledger) Replay(visit func(project record.ID, h record.Header, held bool) error) error {
-	held := map[record.ID]bool{}
-	err := l.scan([]byte{heldPrefix}, func(item *badger.Item) error {
+	held, removed := map[record.ID]bool{}, map[record.ID]bool{}
+	err := l.tombstones(func(project record.ID, _ bool) { removed[project] = true })
+	if err != nil {
+		return err
+	}
+	err = l.scan([]byte{heldPrefix}, func(item *badger.Item) error {
 		held[recordOf(item.Key())] = true
 		return nil
 	})
 	if err != nil {
 		return err
 	}
-	return l.headers([]byte{headerPrefix}, func(project record.ID, h record.Header) error { return visit(project, h, held[h.ID]) })
+	return l.headers([]byte{headerPrefix}, func(project record.ID, h record.Header) error {
+		if removed[project] {
+			return nil // a full disk has put off deleting its keys
+		}
+		return visit(project, h, held[h.ID])
+	})
 }
 
 // Headers returns one project's, in the order written.
@@ -123,31 +137,4 @@ func (l *Ledger) headers(prefix []byte, visit func(project record.ID, h record.H
 		}
 		return visit(projectOf(item.Key()), h)
 	})
-}
-
-// Remove deletes a project, and leaves a tombstone so that it is not fetched again.
-func (l *Ledger) Remove(project record.ID) error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if err := l.writeLocked(pair{key(tombstonePrefix, project, nil), []byte{}}); err != nil {
-		return err
-	}
-	l.dropFolders(project)
-	return l.drop(project)
-}
-
-func (l *Ledger) drop(project record.ID) error {
-	if err := l.db.DropPrefix(key(headerPrefix, project, nil), key(recordPrefix, project, nil), key(heldPrefix, project, nil)); err != nil {
-		return err
-	}
-	return os.RemoveAll(l.blobDir(project))
-}
-
-// Removed lists the tombstones.
-func (l *Ledger) Removed() (projects []record.ID, err error) {
-	err = l.scan([]byte{tombstonePrefix}, func(item *badger.Item) error {
-		projects = append(projects, projectOf(item.Key()))
-		return nil
-	})
-	return projects, err
 }

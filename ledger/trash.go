@@ -3,6 +3,7 @@ package ledger
 import (
 	"crypto/rand"
 	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
@@ -12,15 +13,27 @@ import (
 	"github.com/covey-mesh/covey/ledger/record"
 )
 
-// deleteWait is how long Remove and Open wait for files to be deleted. A
-// million take minutes, and go in the background.
-const deleteWait = 200 * time.Millisecond
+// briefWait is how long Remove and Open wait for files to be deleted or
+// measured. A million take minutes, and go in the background.
+const briefWait = 200 * time.Millisecond
+
+func (l *Ledger) briefly(work func()) {
+	done := make(chan struct{})
+	l.background.Go(func() {
+		defer close(done)
+		work()
+	})
+	select {
+	case <-done:
+	case <-time.After(briefWait):
+	}
+}
 
 // dropFolders deletes the folders of a project that has a tombstone.
 func (l *Ledger) dropFolders(project record.ID) {
 	l.removing.Lock()
 	defer l.removing.Unlock()
-	l.discard(l.folder(checkpointsDir, project), l.folder(filesDir, project))
+	l.discard(l.folder(checkpointsDir, project), l.folder(filesDir, project), l.blobDir(project))
 }
 
 // sweep deletes the last run's scratch, and the folders of projects that have no manifest.
@@ -33,9 +46,9 @@ func (l *Ledger) sweep() error {
 	for _, e := range unwanted {
 		dirs = append(dirs, filepath.Join(l.dir, scratchDir, e.Name()))
 	}
-	for _, kind := range []string{filesDir, checkpointsDir} {
+	for _, kind := range []string{blobsDir, filesDir, checkpointsDir} {
 		for _, project := range l.projectsIn(kind) {
-			if errors.Is(l.has(key(recordPrefix, project, project[:])), badger.ErrKeyNotFound) {
+			if project != record.Members && (l.IsRemoved(project) || errors.Is(l.has(key(recordPrefix, project, project[:])), badger.ErrKeyNotFound)) {
 				dirs = append(dirs, l.folder(kind, project))
 			}
 		}
@@ -47,40 +60,47 @@ func (l *Ledger) sweep() error {
 // discard moves folders to the trash, and empties that. What it cannot move or
 // delete, such as an open file on Windows, is left for the next Open.
 func (l *Ledger) discard(dirs ...string) {
-	trash := filepath.Join(l.dir, trashDir)
+	trash := l.below(filepath.Join(l.dir, trashDir))
+	if info, err := l.root.Lstat(trash); err != nil || !info.IsDir() {
+		_, _ = l.root.Remove(trash), l.root.Mkdir(trash, 0o700)
+	}
 	for _, dir := range dirs {
 		// A full disk may have no room even for a new name.
-		if os.Rename(dir, filepath.Join(trash, rand.Text())) != nil {
-			os.RemoveAll(dir)
+		if l.root.Rename(l.below(dir), filepath.Join(trash, rand.Text())) != nil {
+			_ = l.root.RemoveAll(l.below(dir))
 		}
 	}
-	emptied := make(chan struct{})
-	l.deleting.Go(func() {
-		defer close(emptied)
-		l.empty(trash)
+	l.emptying.Add(1)
+	l.briefly(func() {
+		defer l.emptying.Add(-1)
+		l.empty(l.root, trash)
 	})
-	select {
-	case <-emptied:
-	case <-time.After(deleteWait):
-	}
 }
 
 // empty deletes what is in a folder, until the ledger closes.
-func (l *Ledger) empty(dir string) {
-	f, err := os.Open(dir)
+func (l *Ledger) empty(parent *os.Root, name string) {
+	dir, err := parent.OpenRoot(name)
+	if err != nil {
+		return
+	}
+	defer dir.Close()
+	f, err := dir.Open(".")
 	if err != nil {
 		return
 	}
 	defer f.Close()
-	for err == nil && !l.closing.Load() {
-		var entries []os.DirEntry
-		entries, err = f.ReadDir(256)
-		for _, e := range entries {
-			path := filepath.Join(dir, e.Name())
-			if e.IsDir() {
-				l.empty(path)
-			}
-			os.Remove(path)
+	eachIn(f, func(e fs.DirEntry) bool {
+		if e.IsDir() {
+			l.empty(dir, e.Name())
 		}
+		_ = dir.Remove(e.Name())
+		return !l.closing.Load()
+	})
+}
+
+// DropBlobs deletes some of a project's blobs.
+func (l *Ledger) DropBlobs(project record.ID, blobs []record.Blob) {
+	for _, b := range blobs {
+		_ = l.root.Remove(l.below(l.Blobs(project).Path(b.ID)))
 	}
 }
