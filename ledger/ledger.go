@@ -164,6 +164,15 @@ func (l *Ledger) SetNote(name string, v any) error {
 	return l.writeLocked(routine, notePair(name, v))
 }
 
+// NoteNames lists the notes whose names have a prefix.
+func (l *Ledger) NoteNames(prefix string) (names []string, err error) {
+	err = l.scan(noteKey(prefix), func(item *badger.Item) error {
+		names = append(names, string(item.Key()[1:]))
+		return nil
+	})
+	return names, err
+}
+
 // DeleteNote deletes one, if it is there.
 func (l *Ledger) DeleteNote(name string) error {
 	l.mu.Lock()

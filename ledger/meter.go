@@ -20,8 +20,7 @@ const settleTime = 2 * time.Second
 
 // meter knows what the data folder takes: a measurement, and a generous guess at what was written since.
 type meter struct {
-	used  atomic.Int64
-	known atomic.Bool
+	used, measured atomic.Int64
 	// staging has the scratch folders whose bytes are reserved.
 	staging sync.Map
 
@@ -61,12 +60,15 @@ func (l *Ledger) Used() int64 { return l.meter.used.Load() }
 // Wrote counts bytes that were put in the data folder, until it is next measured.
 func (l *Ledger) Wrote(bytes int64) { l.meter.used.Add(bytes) }
 
+// guessed returns the part of Used that is not measured.
+func (l *Ledger) guessed() int64 { return l.Used() - l.meter.measured.Load() }
+
 // Measure brings Used up to date. It reads only the folders that may have changed.
 func (l *Ledger) Measure() { l.remeasure(0) }
 
 // Refresh is Measure, unless that was done lately.
 func (l *Ledger) Refresh() {
-	if l.BudgetRoom() < l.Budget()/8 {
+	if l.guessed() > 0 && l.BudgetRoom() < l.Budget()/8 {
 		l.remeasure(4 * eagerly)
 	} else {
 		l.remeasure(lazily)
@@ -89,7 +91,7 @@ func (l *Ledger) remeasure(rest time.Duration) {
 		tables, all = l.survey()
 	}
 	m.used.Add(all.total() - guess)
-	m.known.Store(true)
+	m.measured.Store(all.total())
 	m.shared, m.ended, m.took = len(all.shared), time.Now(), time.Since(began)
 	l.fillSpare(tables)
 }

@@ -87,7 +87,9 @@ func (l *Ledger) Room() int64 { return min(l.DiskRoom(), l.BudgetRoom()) }
 // MakeRoom has the Keeper evict if some bytes would not fit the budget. It says
 // how much is still lacking with ErrFull.
 func (l *Ledger) MakeRoom(bytes int64) error {
-	if l.BudgetRoom() < bytes || !l.meter.known.Load() {
+	if short := bytes - l.BudgetRoom(); short > 0 && short <= l.guessed() {
+		l.Measure()
+	} else if short > 0 || l.meter.measured.Load() == 0 {
 		l.remeasure(eagerly)
 	}
 	if k := l.keeper.Load(); k != nil && l.BudgetRoom() < bytes && bytes < l.Budget() {

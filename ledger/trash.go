@@ -48,7 +48,8 @@ func (l *Ledger) sweep() error {
 	}
 	for _, kind := range []string{blobsDir, filesDir, checkpointsDir} {
 		for _, project := range l.projectsIn(kind) {
-			if project != record.Members && (l.IsRemoved(project) || errors.Is(l.has(key(recordPrefix, project, project[:])), badger.ErrKeyNotFound)) {
+			unstored := kind != blobsDir && errors.Is(l.has(key(recordPrefix, project, project[:])), badger.ErrKeyNotFound)
+			if project != record.Members && (unstored || l.IsRemoved(project)) {
 				dirs = append(dirs, l.folder(kind, project))
 			}
 		}

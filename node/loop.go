@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"runtime"
 	"runtime/debug"
 	"time"
@@ -22,10 +21,10 @@ const (
 	restAfter = 3 * time.Second
 )
 
-// call is work for the loop. done, if set, is closed once the work is on disk.
+// call is work for the loop. done, if set, is told once the work is on disk or has been undone.
 type call struct {
 	run  func()
-	done chan struct{}
+	done chan error
 }
 
 // Stats counts what a node has done since it started.
@@ -48,31 +47,31 @@ func (n *Node) loop() {
 			return
 		case q := <-n.queries:
 			q.run()
-			close(q.done)
-			continue
+			if q.done <- nil; n.store.err == nil {
+				continue
+			}
 		case <-wake.C:
 		case e := <-n.events:
 			for batch = append(batch, e); len(n.events) > 0 && len(batch) < maxBatch; {
 				batch = append(batch, <-n.events)
 			}
 		}
-		n.pool.Advance(time.Since(n.started))
-		n.checkRoom()
-		for _, e := range batch {
-			e.run()
-		}
-		effects := n.pool.Step()
-		if err := n.carryOut(effects); err != nil {
+		effects, undone := n.turn(batch)
+		if undone != nil {
 			// The pool is now ahead of the disk, and must not be believed.
-			n.stop(fmt.Errorf("stopped, because data folder %s failed: %w", n.config.Dir, err))
-			return
+			if err := n.rewind(undone); err != nil {
+				n.stop(fmt.Errorf("stopped, because data folder %s failed: %w", n.config.Dir, err))
+				return
+			}
+			effects.Wake = 0
 		}
 		for _, e := range batch {
 			if e.done != nil {
-				close(e.done)
+				e.done <- undone
 			}
 		}
-		if n.room <= 0 {
+		n.keeper.nudge()
+		if n.room <= 0 || n.mute {
 			effects.Wake = min(effects.Wake, time.Since(n.started)+time.Second)
 		}
 		if wake.Stop(); effects.Wake != workpool.Never {
@@ -82,6 +81,20 @@ func (n *Node) loop() {
 			n.rest.Reset(restAfter)
 		}
 	}
+}
+
+func (n *Node) turn(batch []call) (workpool.Effects, error) {
+	if n.mute && n.store.err == nil && n.ledger.DiskRoom() > 0 {
+		n.mute = false
+		n.store.note(n.rebuild())
+	}
+	n.pool.Advance(time.Since(n.started))
+	n.checkRoom()
+	for _, e := range batch {
+		e.run()
+	}
+	effects := n.pool.Step()
+	return effects, n.carryOut(effects)
 }
 
 func (n *Node) carryOut(effects workpool.Effects) error {
@@ -102,7 +115,9 @@ func (n *Node) carryOut(effects workpool.Effects) error {
 	}
 	for _, e := range effects.Store {
 		n.catalog.Add(e.Record.Project, e.Header)
+		n.members.count(e.Record.Project, e.Header)
 		n.dropCheckpoints(e.Record.Project)
+		n.keeper.noteEnded(e.Record.Project)
 		n.stats.RecordsStored++
 		n.stats.BytesStored += uint64(len(e.Record.Raw))
 	}
@@ -144,7 +159,7 @@ func (n *Node) commit(ctx context.Context, event func()) error { return n.call(c
 func (n *Node) query(ctx context.Context, read func()) error { return n.call(ctx, n.queries, read) }
 
 func (n *Node) call(ctx context.Context, to chan<- call, run func()) error {
-	c := call{run, make(chan struct{})}
+	c := call{run, make(chan error, 1)}
 	select {
 	case to <- c:
 	case <-ctx.Done():
@@ -153,8 +168,8 @@ func (n *Node) call(ctx context.Context, to chan<- call, run func()) error {
 		return context.Cause(n.ctx)
 	}
 	select {
-	case <-c.done:
-		return nil
+	case err := <-c.done:
+		return err
 	case <-n.looped:
 		return context.Cause(n.ctx)
 	}
@@ -172,7 +187,7 @@ func (n *Node) Changed(ctx context.Context) (changed <-chan struct{}, err error)
 	return changed, err
 }
 
-// store lets the pool read the ledger. The first error stops the node.
+// store lets the pool read the ledger. An error undoes the turn.
 type store struct {
 	ledger *ledger.Ledger
 	err    error
@@ -203,7 +218,7 @@ func (s *store) Blob(project record.ID, b record.Blob) []byte {
 	folder := s.ledger.Blobs(project)
 	data, err := folder.Read(b)
 	if errors.Is(err, blob.ErrDamaged) {
-		os.Remove(folder.Path(b.ID))
+		s.ledger.DropBlobs(project, []record.Blob{b})
 	}
 	return data
 }

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"math/rand/v2"
 	"os"
 	"sync"
 	"sync/atomic"
@@ -40,6 +39,8 @@ type Config struct {
 	// Listen, Announce and Peers are multiaddresses.
 	Listen, Announce, Peers []string
 	Cores                   int
+	// Disk is the most bytes that the data folder may take. It is remembered, so 0 leaves it as it is.
+	Disk int64
 	// Trust has the peer IDs of the publishers whose commands may run here.
 	Trust []string
 	// Runner is a command that calls runner.Serve.
@@ -59,19 +60,25 @@ type Node struct {
 	runners     runner.Pool
 	blobs       *blobs.Exchange
 	checkpoints *checkpoints.Store
+	keeper      *keeper
 	trusted     []record.Key
 	added       *lru.Cache[record.ID, *kernels.Table] // the tasks of recently used added rounds
 	spreading   sync.Map                              // from a project of this node's to what ends the search for its keepers
 	digestMu    sync.Mutex                            // held while a digest is worked out
 
 	// Only the loop, and what it calls, touches these.
-	pool       *workpool.Pool
-	store      store
-	jobs       map[workpool.JobID]context.CancelFunc
-	workshops  map[record.ID]*workshop
-	fetches    fetches
-	lastDraft  int64 // the latest Created given to a manifest
-	room       int64 // bytes that the disk can still take
+	pool      *workpool.Pool
+	store     store
+	jobs      map[workpool.JobID]context.CancelFunc
+	workshops map[record.ID]*workshop
+	fetches   fetches
+	lastDraft int64 // the latest Created given to a manifest
+	room      int64 // bytes that the disk can still take
+	// mute is set while the disk takes no write. The pool is not told of its held outputs, so that it casts no vote.
+	mute bool
+	// absent has the last status, and no more, of the projects that are evicted or damaged.
+	absent     map[record.ID]*workpool.Project
+	members    members
 	changed    chan struct{}
 	stats      Stats
 	catchingUp map[record.ID]bool
@@ -105,8 +112,9 @@ func Start(c Config) (*Node, error) {
 		runners: runner.Pool{Command: c.Runner, Idle: true},
 		jobs:    map[workpool.JobID]context.CancelFunc{}, changed: make(chan struct{}),
 		events: make(chan call, maxBatch), queries: make(chan call), looped: make(chan struct{}),
-		catchingUp: map[record.ID]bool{}, told: map[record.ID]project.State{},
+		catchingUp: map[record.ID]bool{}, told: map[record.ID]project.State{}, absent: map[record.ID]*workpool.Project{},
 	}
+	n.keeper = newKeeper(n)
 	if n.ledger, err = ledger.Open(c.Dir); err != nil {
 		return nil, err
 	}
@@ -123,6 +131,9 @@ func Start(c Config) (*Node, error) {
 func (c *Config) check() (addresses mesh.Addresses, ticket *record.Ticket, err error) {
 	if c.Cores < 0 || c.Cores > MaxCores {
 		return addresses, nil, refuse(BadInput, "--cores %d is not from 0 to %d", c.Cores, MaxCores)
+	}
+	if err := checkBudget(c.Disk); c.Disk != 0 && err != nil {
+		return addresses, nil, err
 	}
 	if err := record.CheckName(c.Name); err != nil {
 		return addresses, nil, refuse(BadInput, "%v", err)
@@ -147,10 +158,11 @@ func (n *Node) start(addresses mesh.Addresses, ticket *record.Ticket) error {
 	if err := n.settleSelf(ticket, &memory); err != nil {
 		return err
 	}
-	n.store.ledger = n.ledger
-	n.pool = workpool.New(workpool.Config{Identity: n.self.Identity, Store: &n.store, Cores: n.config.Cores, Seed: rand.Uint64(), Lacks: n.lacks})
+	if err := n.ledger.SetBudget(cmp.Or(n.config.Disk, n.ledger.Budget())); err != nil {
+		return err
+	}
 	n.hasPeers = len(memory.Peers)+len(addresses.Peers) > 0
-	if err := n.restore(); err != nil {
+	if err := cmp.Or(n.loadStubs(), n.restore(true)); err != nil {
 		return fmt.Errorf("cannot read data folder %s: %w", n.config.Dir, err)
 	}
 	var err error
@@ -160,6 +172,10 @@ func (n *Node) start(addresses mesh.Addresses, ticket *record.Ticket) error {
 	if err != nil {
 		return err
 	}
+	if err := n.barRevoked(); err != nil {
+		return err
+	}
+	mesh.Serve(n.mesh, holdsProtocol, n.keeper.serveHolds)
 	n.blobs = blobs.New(n.ledger, n.mesh, n.inputBlobs)
 	n.checkpoints = checkpoints.New(n.ledger, n.mesh, n.checkpointRules)
 	for _, id := range n.pool.Projects() {
@@ -169,7 +185,9 @@ func (n *Node) start(addresses mesh.Addresses, ticket *record.Ticket) error {
 			n.spread(id)
 		}
 	}
+	n.ledger.SetKeeper(n.keeper)
 	n.running.Go(n.loop)
+	n.running.Go(n.keeper.run)
 	if err := n.mesh.Start(); err != nil {
 		return err
 	}
@@ -177,31 +195,6 @@ func (n *Node) start(addresses mesh.Addresses, ticket *record.Ticket) error {
 		n.config.Log.Warn("no other member has answered yet: one must be running, at an address that this device can reach")
 	}
 	return nil
-}
-
-// restore rebuilds the pool and the catalog from the ledger's headers.
-func (n *Node) restore() error {
-	removed, err := n.ledger.Removed()
-	if err != nil {
-		return err
-	}
-	for _, id := range removed {
-		n.pool.Remove(id)
-		n.catalog.Remove(id)
-	}
-	err = n.ledger.Replay(func(project record.ID, h record.Header, held bool) error {
-		n.catalog.Add(project, h)
-		return n.pool.Restore(project, h, held)
-	})
-	n.pool.Restored()
-	if n.hasPeers {
-		// The others may have finished much while this node was off.
-		n.pool.Advance(time.Since(n.started))
-		for _, id := range n.pool.Projects() {
-			n.pool.Defer(id, time.Second)
-		}
-	}
-	return errors.Join(n.store.err, err)
 }
 
 var errClosed = errors.New("the node is shutting down")

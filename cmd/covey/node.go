@@ -13,6 +13,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -57,6 +58,14 @@ func runsNode(cmd *cobra.Command) *cobra.Command {
 	api := flags.String("api", "", "the loopback `HOST:PORT` of the HTTP API; port 0 picks one (default "+app.DefaultAddress+" if free)")
 	flags.IntVar(&config.Cores, "cores", runtime.GOMAXPROCS(0), "compute on `N` cores; with 0, only store and answer")
 	flags.StringVar(&config.Name, "name", "", "the `NAME` that others see; remembered (default: the host's)")
+	flags.Func("disk", "keep the data folder within `SIZE`, such as 20GB; remembered (default: a tenth of the disk, and at least 2GiB)", func(text string) error {
+		// The library would drop a decimal comma.
+		size, err := humanize.ParseBytes(text)
+		if config.Disk = int64(min(size, 1<<60)); err != nil || size == 0 || strings.Contains(text, ",") {
+			return errors.New("it is not a size such as 500MB or 1.5GiB")
+		}
+		return nil
+	})
 	cmd.Args = asInUse
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		config.Dir, config.Log = dataDir(cmd), slog.Default()
@@ -131,6 +140,7 @@ func serve(ctx context.Context, n *node.Node, dir string, listener net.Listener)
 	}
 	if info.Founded {
 		note("Founded a new mesh. Run `covey invite` for a ticket that lets another device join it.\n" +
+			"Run `covey backup -o FILE` too, and keep that file safe: this folder has the only copy of the founder's key.\n" +
 			"To join someone else's mesh instead, stop this node and run `covey join TICKET`.")
 	}
 	slog.Info("started", "name", info.Name, "id", info.ID, "cores", info.Cores, "dir", dir, "api", app.URL(listener))

@@ -2,8 +2,6 @@ package checkpoints
 
 import (
 	"context"
-	"maps"
-	"slices"
 
 	"github.com/covey-mesh/covey/mesh"
 )
@@ -81,10 +79,7 @@ func (s *Store) admit(in slot, id uint64, bytes int64) *file {
 
 // forgetRemoved stops counting the chains that went with their projects.
 func (s *Store) forgetRemoved() {
-	s.mu.Lock()
-	projects := slices.Collect(maps.Keys(s.files))
-	s.mu.Unlock()
-	for _, project := range projects {
+	for _, project := range s.projects() {
 		if s.ledger.IsRemoved(project) {
 			s.Drop(project, func(Key) bool { return true })
 		}

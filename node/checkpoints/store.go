@@ -3,6 +3,7 @@
 package checkpoints
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -36,12 +37,13 @@ const (
 
 // circle names all who share a device's chains under a policy. A chain is filed
 // under its circle and never passes to another, whoever holds or resumes it.
-func (p Policy) circle(node, voter record.Key) record.Key {
-	switch p {
-	case Anyone:
+func (p Policy) circle(node record.Key, voter record.Invite) record.Key {
+	switch {
+	case voter.Role == record.Open: // which strangers share
+	case p == Anyone:
 		return record.Key{}
-	case SameVoter:
-		return voter
+	case p == SameVoter:
+		return voter.Key
 	}
 	return node
 }
@@ -90,6 +92,19 @@ func (s *Store) Drop(project record.ID, done func(Key) bool) {
 	s.deleteIf(project, func(f *file) bool { return done(f.Key) })
 }
 
+// DropCopies deletes the chains that this node holds for others.
+func (s *Store) DropCopies() {
+	for _, project := range s.projects() {
+		s.deleteIf(project, func(f *file) bool { return f.Author != s.node && !f.busy })
+	}
+}
+
+func (s *Store) projects() []record.ID {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Collect(maps.Keys(s.files))
+}
+
 func (s *Store) deleteIf(project record.ID, doomed func(*file) bool) {
 	var paths []string
 	s.mu.Lock()
@@ -131,7 +146,7 @@ func (s *Store) look(f *file) (extent, bool) {
 	return f.whole, !f.deleted
 }
 
-func (s *Store) ownCircle(p Policy) record.Key { return p.circle(s.node, s.mesh.Identity.Voter().Key) }
+func (s *Store) ownCircle(p Policy) record.Key { return p.circle(s.node, s.mesh.Identity.Voter()) }
 
 // sharing is who may exchange a project's chains with this node.
 type sharing struct {
@@ -144,7 +159,7 @@ type sharing struct {
 // sharing returns nil if a project's chains go nowhere.
 func (s *Store) sharing(project record.ID) *sharing {
 	policy, limit, ok := s.rules(project)
-	if !ok || policy == OwnOnly {
+	if !ok || policy == OwnOnly || s.mesh.Identity.Voter().Role == record.Open {
 		return nil
 	}
 	return &sharing{policy, s.ownCircle(policy), chainLimits*limit + chainSlack}
@@ -152,7 +167,7 @@ func (s *Store) sharing(project record.ID) *sharing {
 
 // includes goes by what the member's connection has proved, and never by what it says.
 func (h *sharing) includes(m mesh.Member) bool {
-	return h != nil && h.policy.circle(m.Node, m.Voter.Key) == h.circle
+	return h != nil && h.policy.circle(m.Node, m.Voter) == h.circle
 }
 
 // members lists those that are connected and included.

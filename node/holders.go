@@ -1,0 +1,202 @@
+package node
+
+import (
+	"bytes"
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/covey-mesh/covey/ledger/record"
+	"github.com/covey-mesh/covey/mesh"
+	"github.com/covey-mesh/covey/workpool"
+	"github.com/covey-mesh/covey/workpool/project"
+)
+
+// A node deletes its copy of a project only if it knows who else keeps one.
+
+const (
+	holdsProtocol = "/covey/holds/1"
+	// heldNote, then a project, has the outcome that its publisher was last seen to hold.
+	heldNote = "held/"
+	// Without the publisher, so many other voters must hold a project. Of those that might, mostAsked are asked.
+	otherHolders, mostAsked = 2, 16
+	askTimeout              = 5 * time.Second
+)
+
+// holding answers a project's ID.
+type holding struct {
+	// Outcome stands for the verified results, once the project has ended.
+	Outcome record.ID `cbor:"1,keyasint,omitzero"`
+	Inputs  bool      `cbor:"2,keyasint,omitempty"`
+	Removed bool      `cbor:"3,keyasint,omitempty"`
+}
+
+// ended is a project that is not running.
+type ended struct {
+	*workpool.Project
+	outcome record.ID
+}
+
+// ended returns nil for any other project. Only the loop may call it.
+func (n *Node) ended(id record.ID) *ended {
+	if state := n.pool.State(id); state == "" || state == project.Running || n.absent[id] != nil {
+		return nil
+	}
+	p := n.describe(id)
+	verified := map[int]record.Ranges{}
+	if p.Status.State != project.Complete {
+		for _, s := range n.pool.Sources(id) {
+			verified[s.Round] = verified[s.Round].Append(s.From, s.To)
+		}
+	}
+	s := p.Status
+	return &ended{p, record.Sum(record.Marshal([]any{s.State, s.Rounds, s.Verified, s.Ruled, p.Basis, verified}))}
+}
+
+func (n *Node) isOwn(p *workpool.Project) bool { return p.Publisher == n.self.Identity.Credential.Node }
+
+func (k *keeper) serveHolds(ctx context.Context, s *mesh.Stream, id record.ID) {
+	var e *ended
+	if k.query(ctx, func() { e = k.ended(id) }) != nil {
+		return
+	}
+	h := holding{Removed: k.ledger.IsRemoved(id)}
+	if e != nil {
+		h.Outcome, h.Inputs = e.outcome, k.isOwn(e.Project)
+		if !h.Inputs && k.checking.TryLock() {
+			_, h.Inputs = k.inputsHeld(ctx, e)
+			k.checking.Unlock()
+		}
+	}
+	_ = s.Send(h)
+}
+
+// inputsHeld returns the inputs that are on disk, and whether that is all of them. It fetches nothing.
+func (k *keeper) inputsHeld(ctx context.Context, e *ended) (held []record.Blob, all bool) {
+	folder, wanted := k.ledger.Blobs(e.ID), e.Manifest.Blobs()
+	if held = folder.Among(wanted); len(held) < len(wanted) {
+		return held, false
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	wanted = nil
+	for b, err := range k.inputBlobs(ctx, e.ID) {
+		if err != nil {
+			return held, false
+		}
+		wanted = append(wanted, b)
+	}
+	held = folder.Among(wanted)
+	return held, len(held) == len(wanted)
+}
+
+func (k *keeper) ask(m mesh.Member, id record.ID) (h holding) {
+	ctx, cancel := context.WithTimeout(k.ctx, askTimeout)
+	defer cancel()
+	if s, err := k.mesh.Call(ctx, m, holdsProtocol, id); err == nil {
+		defer s.HangUp()
+		if s.Receive(&h) != nil {
+			return holding{}
+		}
+	}
+	return h
+}
+
+// doubt is an ended project that its publisher may not hold yet.
+type doubt struct {
+	retry
+	publisher record.Key // once looked up
+}
+
+// noteEnded has the keeper ask the publisher, while that is still within reach. Only the loop may call it.
+func (k *keeper) noteEnded(id record.ID) {
+	if state := k.pool.State(id); state != "" && state != project.Running {
+		k.mu.Lock()
+		defer k.mu.Unlock()
+		k.doubts[id] = &doubt{}
+		k.news.Store(true)
+	}
+}
+
+// confirm asks the connected publishers of ended projects. It reports whether to ask again soon.
+func (k *keeper) confirm() (again bool) {
+	k.mu.Lock()
+	doubts := maps.Clone(k.doubts)
+	k.mu.Unlock()
+	connected, began := map[record.Key]bool{{}: true}, time.Now()
+	for _, m := range k.mesh.Members() {
+		connected[m.Node] = true
+	}
+	for id, d := range doubts {
+		if time.Since(began) > keeperRest {
+			return true // the keeper has other work
+		}
+		if !connected[d.publisher] {
+			d.retry = retry{}
+			continue
+		}
+		var e *ended
+		if d.due() && k.query(k.ctx, func() { e = k.ended(id) }) == nil {
+			if e == nil || k.isOwn(e.Project) || k.publisherHolds(e).Inputs {
+				k.mu.Lock()
+				if k.doubts[id] == d {
+					delete(k.doubts, id)
+				}
+				k.mu.Unlock()
+				continue
+			}
+			d.publisher = e.Publisher
+			d.fail()
+		}
+		again = again || d.wait < time.Minute
+	}
+	return again
+}
+
+// publisherHolds has Inputs set if the publisher is known to hold all that this node does.
+func (k *keeper) publisherHolds(e *ended) (h holding) {
+	note := heldNote + e.Status.ID
+	if _, _ = k.ledger.Note(note, &h.Outcome); h.Outcome != e.outcome {
+		members := k.mesh.Members()
+		if i := slices.IndexFunc(members, func(m mesh.Member) bool { return m.Node == e.Publisher }); i >= 0 {
+			h = k.ask(members[i], e.ID)
+		}
+		if h.Outcome == e.outcome {
+			_ = k.ledger.SetNote(note, h.Outcome) // or it is asked again
+		}
+	}
+	h.Inputs = h.Outcome == e.outcome
+	return h
+}
+
+// othersHold reports whether enough voters have a project's results, and its
+// inputs. Only nodes that outrank this one count, so that of several which
+// evict at once, the first in rank keep theirs.
+func (k *keeper) othersHold(e *ended) (results, inputs bool) {
+	rank := func(node record.Key) []byte {
+		sum := record.Sum(slices.Concat(e.ID[:], node[:]))
+		return sum[:]
+	}
+	me := k.self.Identity
+	members := slices.DeleteFunc(k.mesh.Members(), func(m mesh.Member) bool {
+		return m.Voter.Role == record.Open || m.Voter.Key == me.Voter().Key || bytes.Compare(rank(m.Node), rank(me.Credential.Node)) <= 0
+	})
+	slices.SortFunc(members, func(a, b mesh.Member) int { return bytes.Compare(rank(b.Node), rank(a.Node)) })
+	answers := make([]holding, min(len(members), mostAsked))
+	var asking sync.WaitGroup
+	for i := range answers {
+		asking.Go(func() { answers[i] = k.ask(members[i], e.ID) })
+	}
+	asking.Wait()
+	withResults, withInputs := map[record.Key]bool{}, map[record.Key]bool{}
+	for i, h := range answers {
+		if voter := members[i].Voter.Key; h.Outcome == e.outcome {
+			if withResults[voter] = true; h.Inputs {
+				withInputs[voter] = true
+			}
+		}
+	}
+	return len(withResults) >= otherHolders, len(withInputs) >= otherHolders
+}
