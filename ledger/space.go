@@ -141,7 +141,7 @@ type overBudget int64
 func (o overBudget) Is(target error) bool { return target == ErrFull }
 
 func (o overBudget) Error() string {
-	return fmt.Sprintf("the disk budget is too small: raise --disk by at least %d MiB", o>>20+1)
+	return fmt.Sprintf("the disk budget is used up: free at least %d MiB of it, or raise --disk", o>>20+1)
 }
 
 // urgency says whether a write may use up the spare.

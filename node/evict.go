@@ -49,7 +49,7 @@ func (k *keeper) steps(yield func(step func() bool) bool) {
 		}
 	}
 	// What a publisher holds goes first, since it will go on holding it.
-	var first, second []*ended
+	var first, second []*endedProject
 	for _, e := range k.candidates() {
 		if k.publisherHolds(e).Inputs {
 			first = append(first, e)
@@ -57,7 +57,7 @@ func (k *keeper) steps(yield func(step func() bool) bool) {
 			second = append(second, e)
 		}
 	}
-	for _, drop := range []func(*ended) bool{k.dropInputs, k.evict} {
+	for _, drop := range []func(*endedProject) bool{k.dropInputs, k.evict} {
 		for _, e := range first {
 			if !yield(func() bool { return drop(e) }) {
 				return
@@ -72,7 +72,7 @@ func (k *keeper) steps(yield func(step func() bool) bool) {
 }
 
 // keptElsewhere is for a project that its publisher is not known to hold.
-func (k *keeper) keptElsewhere(e *ended) bool {
+func (k *keeper) keptElsewhere(e *endedProject) bool {
 	if k.publisherHolds(e).Removed {
 		return true // nobody is waiting for it
 	}
@@ -85,7 +85,7 @@ func (k *keeper) keptElsewhere(e *ended) bool {
 }
 
 // candidates lists others' ended projects, starting with the longest unused.
-func (k *keeper) candidates() (all []*ended) {
+func (k *keeper) candidates() (all []*endedProject) {
 	_ = k.query(k.ctx, func() {
 		for _, id := range k.pool.Projects() {
 			if e := k.ended(id); e != nil && !k.isOwn(e.Project) {
@@ -95,18 +95,18 @@ func (k *keeper) candidates() (all []*ended) {
 	})
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	used := func(e *ended) time.Time {
+	used := func(e *endedProject) time.Time {
 		if r := k.reads[e.ID]; r != nil && r.last.After(e.Status.Created) {
 			return r.last
 		}
 		return e.Status.Created
 	}
-	slices.SortFunc(all, func(a, b *ended) int { return used(a).Compare(used(b)) })
+	slices.SortFunc(all, func(a, b *endedProject) int { return used(a).Compare(used(b)) })
 	return all
 }
 
 // untouched reports whether a project is still as it ended, with nobody reading it. Only the loop may call it.
-func (k *keeper) untouched(e *ended) bool {
+func (k *keeper) untouched(e *endedProject) bool {
 	now := k.ended(e.ID)
 	k.mu.Lock()
 	defer k.mu.Unlock()
@@ -114,7 +114,7 @@ func (k *keeper) untouched(e *ended) bool {
 }
 
 // dropInputs leaves the results. Whoever reads those fetches the inputs again.
-func (k *keeper) dropInputs(e *ended) (dropped bool) {
+func (k *keeper) dropInputs(e *endedProject) (dropped bool) {
 	held, _ := k.inputsHeld(k.ctx, e)
 	if len(held) == 0 {
 		return false
@@ -127,7 +127,7 @@ func (k *keeper) dropInputs(e *ended) (dropped bool) {
 	return dropped
 }
 
-func (k *keeper) evict(e *ended) (evicted bool) {
+func (k *keeper) evict(e *endedProject) (evicted bool) {
 	_ = k.addDigest(k.ctx, e.Project)
 	err := k.commit(k.ctx, func() { evicted = k.untouched(e) && k.leaveStub(e.ID, e.Status) == nil })
 	if evicted = evicted && err == nil; evicted {

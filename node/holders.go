@@ -33,14 +33,14 @@ type holding struct {
 	Removed bool      `cbor:"3,keyasint,omitempty"`
 }
 
-// ended is a project that is not running.
-type ended struct {
+// endedProject is a project that is not running.
+type endedProject struct {
 	*workpool.Project
 	outcome record.ID
 }
 
 // ended returns nil for any other project. Only the loop may call it.
-func (n *Node) ended(id record.ID) *ended {
+func (n *Node) ended(id record.ID) *endedProject {
 	if state := n.pool.State(id); state == "" || state == project.Running || n.absent[id] != nil {
 		return nil
 	}
@@ -52,13 +52,13 @@ func (n *Node) ended(id record.ID) *ended {
 		}
 	}
 	s := p.Status
-	return &ended{p, record.Sum(record.Marshal([]any{s.State, s.Rounds, s.Verified, s.Ruled, p.Basis, verified}))}
+	return &endedProject{p, record.Sum(record.Marshal([]any{s.State, s.Rounds, s.Verified, s.Ruled, p.Basis, verified}))}
 }
 
 func (n *Node) isOwn(p *workpool.Project) bool { return p.Publisher == n.self.Identity.Credential.Node }
 
 func (k *keeper) serveHolds(ctx context.Context, s *mesh.Stream, id record.ID) {
-	var e *ended
+	var e *endedProject
 	if k.query(ctx, func() { e = k.ended(id) }) != nil {
 		return
 	}
@@ -74,7 +74,7 @@ func (k *keeper) serveHolds(ctx context.Context, s *mesh.Stream, id record.ID) {
 }
 
 // inputsHeld returns the inputs that are on disk, and whether that is all of them. It fetches nothing.
-func (k *keeper) inputsHeld(ctx context.Context, e *ended) (held []record.Blob, all bool) {
+func (k *keeper) inputsHeld(ctx context.Context, e *endedProject) (held []record.Blob, all bool) {
 	folder, wanted := k.ledger.Blobs(e.ID), e.Manifest.Blobs()
 	if held = folder.Among(wanted); len(held) < len(wanted) {
 		return held, false
@@ -137,7 +137,7 @@ func (k *keeper) confirm() (again bool) {
 			d.retry = retry{}
 			continue
 		}
-		var e *ended
+		var e *endedProject
 		if d.due() && k.query(k.ctx, func() { e = k.ended(id) }) == nil {
 			if e == nil || k.isOwn(e.Project) || k.publisherHolds(e).Inputs {
 				k.mu.Lock()
@@ -156,7 +156,7 @@ func (k *keeper) confirm() (again bool) {
 }
 
 // publisherHolds has Inputs set if the publisher is known to hold all that this node does.
-func (k *keeper) publisherHolds(e *ended) (h holding) {
+func (k *keeper) publisherHolds(e *endedProject) (h holding) {
 	note := heldNote + e.Status.ID
 	if _, _ = k.ledger.Note(note, &h.Outcome); h.Outcome != e.outcome {
 		members := k.mesh.Members()
@@ -174,7 +174,7 @@ func (k *keeper) publisherHolds(e *ended) (h holding) {
 // othersHold reports whether enough voters have a project's results, and its
 // inputs. Only nodes that outrank this one count, so that of several which
 // evict at once, the first in rank keep theirs.
-func (k *keeper) othersHold(e *ended) (results, inputs bool) {
+func (k *keeper) othersHold(e *endedProject) (results, inputs bool) {
 	rank := func(node record.Key) []byte {
 		sum := record.Sum(slices.Concat(e.ID[:], node[:]))
 		return sum[:]

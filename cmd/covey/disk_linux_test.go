@@ -19,6 +19,7 @@ func TestFullDisk(t *testing.T) {
 	n := d.node("--cores 1")
 	d.data("publish small.toml")
 	d.data("results small --wait")
+	d.data("publish small.toml --set name=doomed")
 
 	// A project too large for the disk pauses the node, which still answers.
 	d.data("publish small.toml --set name=vast --set block_size=1000 --set a={from=1,to=100000000}")
@@ -35,9 +36,19 @@ func TestFullDisk(t *testing.T) {
 	d.fails("publish small.toml", 1, "disk is nearly full")
 	d.must(n.Process.Signal(syscall.SIGTERM))
 	d.equal(n.end(), 0)
+
+	// The spare lets it start, answer and remove.
+	n = d.node("--cores 1").until("paused")
+	d.equal(d.data("results small"), smallResults)
+	d.data("remove doomed")
+	d.equal(os.WriteFile(d.path("data/more"), make([]byte, 32<<20), 0o600) != nil, true)
+	d.fails("remove small", 1, "the disk is full")
+	d.must(n.Process.Signal(syscall.SIGTERM))
+	d.equal(n.end(), 0)
+
 	d.fails("node"+onLoopback, 1, "the disk is full")
 	d.must(os.Remove(d.path("data/filler")))
 	d.node("--cores 1")
 	d.equal(d.data("results small"), smallResults)
-	d.equal(strings.Contains(d.data("projects"), "vast"), false)
+	d.equal(strings.Count(d.data("projects"), "\n"), 2)
 }
