@@ -73,6 +73,9 @@ func (s *server) publishRoutes(api huma.API) {
 }
 
 func (s *server) publish(ctx context.Context, in *publishRequest) (o client.Outcome, err error) {
+	if err := s.node.MayPublish(); err != nil {
+		return o, err // before the upload
+	}
 	submission := node.Submission{Sets: in.Sets, Reuse: in.Reuse, OnlyFailed: in.OnlyFailed}
 	if isForm(in.request) {
 		f := &form{node: s.node, submission: &submission}

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -18,9 +19,13 @@ type Info struct {
 	Founded bool
 	// Invite is the name of the invite that it votes under, and Voter its key.
 	Invite, Voter string
-	Steward       bool
-	Addrs         []string
-	Peers, Cores  int
+	// Role is "founder", "steward", "member" or "open".
+	Role             string
+	Steward, Revoked bool
+	Addrs            []string
+	Peers, Cores     int
+	// DiskUsed and DiskBudget are the data folder's bytes.
+	DiskUsed, DiskBudget int64
 	// State is "computing", "idle" or "paused". Reason says why it is not computing.
 	State, Reason string
 }
@@ -28,19 +33,21 @@ type Info struct {
 // Info describes this node.
 func (n *Node) Info(ctx context.Context) (Info, error) {
 	id := n.self.Identity
-	voter := id.Voter()
+	voter, revoked := id.Voter(), n.whyRevoked()
 	info := Info{
 		ID: mesh.PeerID(id.Credential.Node).String(), Name: n.self.Name, Mesh: id.Mesh.String(), Founded: n.founded,
-		Invite: voter.Name, Voter: voter.Key.String(), Steward: voter.Role == record.Steward,
+		Invite: voter.Name, Voter: voter.Key.String(), Role: roleOf(id.Credential.Chain),
+		Steward: voter.Role == record.Steward && revoked == "", Revoked: revoked != "",
 		Addrs: []string{}, Peers: len(n.mesh.Members()), Cores: n.config.Cores, State: "idle",
 	}
+	info.DiskUsed, info.DiskBudget = n.Disk()
 	for _, addr := range n.mesh.Addrs() {
 		info.Addrs = append(info.Addrs, addr.String())
 	}
 	err := n.query(ctx, func() {
 		switch {
-		case n.pool.Paused() != "":
-			info.State, info.Reason = "paused", n.pool.Paused()
+		case revoked != "" || n.pool.Paused() != "":
+			info.State, info.Reason = "paused", cmp.Or(revoked, n.pool.Paused())
 		case n.pool.Computing():
 			info.State = "computing"
 		case n.config.Cores == 0:
@@ -69,39 +76,34 @@ type Peer struct {
 	ID, Name      string
 	Invite, Voter string
 	Addr          string
+	// Connection is "direct" or "relayed", and Relay the peer ID of the member that relays.
+	Connection, Relay string
 }
 
 // Peers lists the connected members.
 func (n *Node) Peers() []Peer {
 	peers := []Peer{}
-	for _, m := range n.mesh.Members() {
-		peers = append(peers, Peer{m.ID.String(), m.Name, m.Voter.Name, m.Voter.Key.String(), m.Addr.String()})
+	for _, l := range n.mesh.Reach().Links {
+		p := Peer{l.ID.String(), l.Name, l.Voter.Name, l.Voter.Key.String(), l.Addr.String(), "direct", ""}
+		if l.Relay != "" {
+			p.Connection, p.Relay = "relayed", l.Relay.String()
+		}
+		peers = append(peers, p)
 	}
 	return peers
 }
 
-// Invite makes a ticket for each of some new voters.
-func (n *Node) Invite(name string, count int, steward bool) (tickets []string, err error) {
-	if count < 1 || count > MaxInvites {
-		return nil, refuse(BadInput, "count %d is not from 1 to %d", count, MaxInvites)
+func roleOf(chain record.Chain) string {
+	if len(chain) == 0 {
+		return "founder"
 	}
-	if err := record.CheckName(name); err != nil {
-		return nil, refuse(BadInput, "%v", err)
-	}
-	role, contacts := record.Member, n.mesh.Contacts()
-	if steward {
-		role = record.Steward
-	}
-	for range count {
-		ticket, err := n.self.Identity.Invite(record.NewSecret(), role, name)
-		if err != nil {
-			return nil, refuse(Conflict, "%v", err)
-		}
-		ticket.Peers = contacts
-		tickets = append(tickets, ticket.Text())
-	}
-	return tickets, n.ledger.SetNote(invitedNote, true)
+	return map[record.Role]string{record.Member: "member", record.Steward: "steward", record.Open: "open"}[chain[len(chain)-1].Role]
 }
 
-// MaxInvites is the most tickets made at once.
-const MaxInvites = 10_000
+// MayPublish refuses if this node's invite does not allow it.
+func (n *Node) MayPublish() error {
+	if n.self.Identity.Voter().Role == record.Open {
+		return refuse(Conflict, "this node cannot publish, because it joined with an open invite: ask the founder or a steward for a ticket of your own, and join with it in another --dir")
+	}
+	return n.unlessRevoked("publish")
+}

@@ -24,7 +24,7 @@ func startWith(t *testing.T, c Config) *Node {
 }
 
 func (n *Node) guest(t *testing.T) *Node {
-	tickets, err := n.Invite("guest", 1, false)
+	tickets, err := n.Invite(Invitation{Name: "guest", Count: 1})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -30,8 +30,11 @@ func (n *Node) Scratch() (string, error) { return n.ledger.Scratch() }
 
 // Publish starts a project.
 func (n *Node) Publish(ctx context.Context, s Submission) (Outcome, error) {
-	if n.ledger.Room() <= 0 {
-		return Outcome{}, refuse(Conflict, "this node cannot publish, because %s", diskFull)
+	if err := n.MayPublish(); err != nil {
+		return Outcome{}, err
+	}
+	if why := n.whyFull(); why != "" {
+		return Outcome{}, refuse(Conflict, "this node cannot publish, because %s", why)
 	}
 	dir, err := n.Scratch()
 	if err != nil {
@@ -120,6 +123,10 @@ func (n *Node) keepResults(ctx context.Context, d *draft, s Submission) error {
 	if err != nil {
 		return err
 	}
+	if why := old.Status.Shortfall(m); why != "" {
+		d.warnings = append(d.warnings, fmt.Sprintf("Nothing is reused from %q: %s.", p.Status.Name, why))
+		return nil
+	}
 	if m.Reuse, err = reuse.Plan(d.tasks, kernelOf(m), p.ID, old.Set, d.folder.Put); err != nil {
 		return refuse(Conflict, "cannot keep the results of %q: %v", p.Status.Name, err)
 	}
@@ -132,6 +139,9 @@ func (n *Node) keepResults(ctx context.Context, d *draft, s Submission) error {
 
 // AddTasks gives one of this node's own projects another round.
 func (n *Node) AddTasks(ctx context.Context, ref string, body []byte) (Outcome, error) {
+	if err := n.unlessRevoked("add tasks"); err != nil {
+		return Outcome{}, err
+	}
 	p, err := n.find(ctx, ref)
 	if err != nil {
 		return Outcome{}, err
@@ -141,8 +151,8 @@ func (n *Node) AddTasks(ctx context.Context, ref string, body []byte) (Outcome, 
 		return Outcome{}, refuse(BadInput, "%v", err)
 	}
 	return n.issue(ctx, func() (*record.Record, error) {
-		if n.room <= 0 {
-			return nil, refuse(Conflict, "this node cannot add tasks, because %s", diskFull)
+		if why := n.whyFull(); why != "" {
+			return nil, refuse(Conflict, "this node cannot add tasks, because %s", why)
 		}
 		r, err := n.pool.Add(p.ID, tasks)
 		if err != nil {
@@ -154,6 +164,9 @@ func (n *Node) AddTasks(ctx context.Context, ref string, body []byte) (Outcome, 
 
 // Cancel ends a project for everyone. What was verified stays.
 func (n *Node) Cancel(ctx context.Context, ref string) (Outcome, error) {
+	if err := n.unlessRevoked("cancel"); err != nil {
+		return Outcome{}, err
+	}
 	p, err := n.find(ctx, ref)
 	if id, ok := record.ParseID(ref); ok && p == nil {
 		// Having removed its own copy must not keep a publisher from ending a project.

@@ -16,7 +16,13 @@ const (
 	meshNote = "mesh"
 	// invitedNote is there once the node has made a ticket.
 	invitedNote = "invited"
-	digestNote  = "digest/" // then a project
+	// revokedNote has the record that revoked the node's own invite.
+	revokedNote = "revoked"
+	// backupNote is there once the founder's key has been backed up.
+	backupNote = "backup"
+	madeNote   = "made/"   // then the mesh, and a voter
+	metNote    = "met/"    // then the mesh, a voter and a node
+	digestNote = "digest/" // then a project
 )
 
 // self is who a node is, from run to run.
@@ -44,8 +50,10 @@ func (n *Node) settleSelf(ticket *record.Ticket, memory *mesh.Memory) error {
 		}
 		n.self.Identity, memory.Peers = ticket.Join(record.NewSecret()), nil
 	case ticket != nil && ticket.Secret != id.VoterSecret:
-		// Outputs that it computed for one voter could otherwise count for two.
-		return refuse(Conflict, "data folder %s is already in this mesh under another invite: run `covey node` to go on with that one, or join with another --dir", n.config.Dir)
+		if err := n.leaveInvite(ticket); err != nil {
+			return err
+		}
+		n.self.Identity = ticket.Join(record.NewSecret())
 	}
 	if ticket != nil {
 		memory.Peers = slices.Concat(ticket.Peers, memory.Peers)
@@ -73,4 +81,29 @@ func (n *Node) leaveMesh() error {
 		return refuse(Conflict, "data folder %s has the key of another mesh that it has invited others to: join with another --dir", n.config.Dir)
 	}
 	return err
+}
+
+// leaveInvite allows a move to another invite only from one that is revoked.
+// Outputs that it computed for one voter could otherwise count for two.
+func (n *Node) leaveInvite(ticket *record.Ticket) error {
+	r, err := ownRevocation(n.ledger, n.self.Identity)
+	switch {
+	case err != nil:
+		return err
+	case r == nil:
+		return refuse(Conflict, "data folder %s is already in this mesh under another invite: run `covey node` to go on with that one, or to learn that it is revoked; or join with another --dir", n.config.Dir)
+	case r.Revoked.Invite.Covers(ticket.Chain.Path()):
+		return refuse(Conflict, "this ticket is revoked too: ask the founder or a steward for a new one")
+	}
+	var held []record.Ref
+	err = n.ledger.Replay(func(project record.ID, h record.Header, isHeld bool) error {
+		if isHeld {
+			held = append(held, record.Ref{Project: project, ID: h.ID})
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return n.ledger.Append(nil, held)
 }

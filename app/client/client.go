@@ -34,12 +34,6 @@ func (c *Client) Peers(ctx context.Context) ([]Peer, error) {
 	return call[[]Peer](ctx, c, http.MethodGet, "/peers", nil)
 }
 
-// Invite returns new tickets.
-func (c *Client) Invite(ctx context.Context, i Invitation) ([]string, error) {
-	body, _ := json.Marshal(i)
-	return call[[]string](ctx, c, http.MethodPost, "/invites", body)
-}
-
 // Projects returns every project's status, the newest first.
 func (c *Client) Projects(ctx context.Context) ([]project.Status, error) {
 	return call[[]project.Status](ctx, c, http.MethodGet, "/projects", nil)

@@ -2,16 +2,14 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"io"
 	"strings"
 
-	"github.com/skip2/go-qrcode"
+	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/covey-mesh/covey/app/client"
-	"github.com/covey-mesh/covey/node"
 )
 
 func infoCommand() *cobra.Command {
@@ -26,13 +24,20 @@ func infoCommand() *cobra.Command {
 		field(w, "id", i.ID)
 		field(w, "state", strings.TrimSuffix(i.State+": "+i.Reason, ": "))
 		field(w, "cores", fmt.Sprint(i.Cores))
+		field(w, "disk", humanize.IBytes(uint64(i.DiskUsed))+" of "+humanize.IBytes(uint64(i.DiskBudget)))
 		field(w, "peers", fmt.Sprint(i.Peers))
 		field(w, "mesh", i.Mesh)
-		invite := cmp.Or(i.Invite, i.Voter)
-		if i.Steward {
-			invite += " (may invite others)"
+		field(w, "invite", cmp.Or(i.Invite, i.Voter))
+		switch {
+		case i.Revoked:
+			field(w, "role", i.Role+" (revoked)")
+		case i.Steward:
+			field(w, "role", i.Role+" (may invite others)")
+		case i.Role == "open":
+			field(w, "role", "open (cannot publish, and votes only in crowd projects)")
+		default:
+			field(w, "role", i.Role)
 		}
-		field(w, "invite", invite)
 		field(w, "api", i.API)
 		field(w, "addresses", strings.Join(i.Addrs, "\n"))
 	})
@@ -42,55 +47,18 @@ func peersCommand() *cobra.Command {
 	return asksNode(&cobra.Command{
 		Use:   "peers",
 		Short: "List the connected members",
-		Long:  "List the connected members. Devices with the same VOTER share one vote.",
+		Long:  "List the connected members. Devices with the same VOTER share one vote.\nA relayed connection goes through another member.",
 		Example: `  covey peers
   covey peers --json | jq -r '.[].name'`,
 	}, (*client.Client).Peers, func(w io.Writer, peers []client.Peer) {
 		if len(peers) == 0 {
 			note("No member is connected. One must be running and within reach: on this network, or at an address given with --peer.\n" +
-				"The founder or a steward adds members with `covey invite`.")
+				"The founder or a steward adds members with `covey invite`, and `covey doctor` says why dials fail.")
 			return
 		}
-		row(w, "NAME", "INVITE", "VOTER", "ADDRESS", "ID")
+		row(w, "NAME", "INVITE", "VOTER", "CONNECTION", "ADDRESS", "ID")
 		for _, p := range peers {
-			row(w, p.Name, cmp.Or(p.Invite, "-"), fmt.Sprintf("%.8s", p.Voter), p.Addr, p.ID)
+			row(w, p.Name, cmp.Or(p.Invite, "-"), fmt.Sprintf("%.8s", p.Voter), p.Connection, p.Addr, p.ID)
 		}
 	})
-}
-
-func inviteCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "invite",
-		Short: "Print tickets that let others join this mesh",
-		Long: `Print new tickets, one a line. A ticket is a secret, and is one vote however many
-devices join with it: give each person their own. The founder and stewards may invite.`,
-		Example: `  covey invite --name Ada
-  covey invite --name class --count 30 > tickets.txt
-  covey invite --steward --qr`,
-	}
-	var wanted client.Invitation
-	cmd.Flags().StringVar(&wanted.Name, "name", "", "`WHO` the tickets are for")
-	cmd.Flags().IntVar(&wanted.Count, "count", 1, "print `N` tickets, each a separate vote")
-	cmd.Flags().BoolVar(&wanted.Steward, "steward", false, "let the holder invite others, and cancel any project")
-	qr := cmd.Flags().Bool("qr", false, "also draw each ticket as a QR code, on standard error")
-	cmd.PreRunE = func(*cobra.Command, []string) error { return checkCount("--count", wanted.Count, node.MaxInvites) }
-	return asksNode(cmd, func(c *client.Client, ctx context.Context) ([]string, error) {
-		tickets, err := c.Invite(ctx, wanted)
-		if err == nil && *qr {
-			err = drawCodes(tickets)
-		}
-		return tickets, err
-	}, func(w io.Writer, tickets []string) { fmt.Fprintln(w, strings.Join(tickets, "\n")) })
-}
-
-func drawCodes(tickets []string) error {
-	for _, ticket := range tickets {
-		// Capitals make a smaller code, and a ticket's case does not count.
-		code, err := qrcode.New(strings.ToUpper(ticket), qrcode.Low)
-		if err != nil {
-			return fmt.Errorf("cannot draw the ticket as a QR code: %w", err)
-		}
-		note("%s", code.ToSmallString(false))
-	}
-	return nil
 }
