@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"runtime"
 	"sync"
 
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -15,7 +16,7 @@ import (
 
 const (
 	// Signatures are checked ahead of the pool, in batches of up to this many records or bytes.
-	checkedRecords, checkedBytes, batchesChecked = 64, 256 << 10, 4
+	checkedRecords, checkedBytes, mostBatches = 64, 256 << 10, 16
 	// recentRecords spares reading again the seals that a reveal cites.
 	recentRecords = 8
 )
@@ -67,7 +68,7 @@ func (s *fileStore) checked(ctx context.Context, checker *record.Checker) iter.S
 		defer running.Wait()
 		var queue []chan batch
 		for next, items := 0, s.records.Items; next < len(items) || len(queue) > 0; queue = queue[1:] {
-			for next < len(items) && len(queue) < batchesChecked {
+			for next < len(items) && len(queue) < min(2*runtime.GOMAXPROCS(0), mostBatches) {
 				from, done := next, make(chan batch, 1)
 				for bytes := int64(0); next < len(items) && next-from < checkedRecords && bytes < checkedBytes; next++ {
 					bytes += items[next].Size
