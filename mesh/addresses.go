@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"slices"
 	"strings"
 
 	"github.com/libp2p/go-libp2p/core/control"
@@ -42,7 +41,7 @@ func ParseAddresses(listen, announce, peers []string) (a Addresses, err error) {
 	a.Listen = parse("--listen", listen, "/ip4/0.0.0.0/tcp/4001 or /ip4/0.0.0.0/udp/4001/quic-v1", func(addr ma.Multiaddr) bool {
 		return dialable(addr) && manet.IsThinWaist(addr)
 	})
-	a.Announce = parse("--announce", announce, "/ip4/203.0.113.7/tcp/4001", dialable)
+	a.Announce = parse("--announce", announce, "/ip4/203.0.113.7/tcp/4001 or /dns/lab.example.org/tcp/4001", dialable)
 	a.Peers = parse("--peer", peers, "/ip4/203.0.113.7/tcp/4001/p2p/PEER_ID, which `covey info` shows", func(addr ma.Multiaddr) bool {
 		transport, id := peer.SplitAddr(addr)
 		return id != "" && dialable(transport)
@@ -52,8 +51,8 @@ func ParseAddresses(listen, announce, peers []string) (a Addresses, err error) {
 
 // dialable reports whether an address is a host with a TCP or QUIC port.
 func dialable(addr ma.Multiaddr) bool {
-	return len(addr) == 2 && addr[1].Code() == ma.P_TCP ||
-		len(addr) == 3 && addr[1].Code() == ma.P_UDP && addr[2].Code() == ma.P_QUIC_V1
+	quic := len(addr) == 3 && addr[1].Code() == ma.P_UDP && addr[2].Code() == ma.P_QUIC_V1
+	return (quic || isTCP(addr)) && (isName(addr) || addr[0].Code() == ma.P_IP4 || addr[0].Code() == ma.P_IP6)
 }
 
 // Probe tries the listen addresses, so that a node can refuse to start before it writes anything.
@@ -112,18 +111,6 @@ func (m *Mesh) listen() error {
 	return err
 }
 
-// Addrs returns this node's addresses, each ending in its peer ID.
-func (m *Mesh) Addrs() []ma.Multiaddr {
-	return withID(peer.AddrInfo{ID: m.host.ID(), Addrs: m.ownAddrs()})
-}
-
-// ownAddrs puts loopback last, so that it is the first to be cut.
-func (m *Mesh) ownAddrs() []ma.Multiaddr {
-	all := m.host.Addrs()
-	addrs := slices.Concat(ma.FilterAddrs(all, func(a ma.Multiaddr) bool { return !manet.IsIPLoopback(a) }), ma.FilterAddrs(all, manet.IsIPLoopback))
-	return addrs[:min(len(addrs), maxAddrs)]
-}
-
 func withID(p peer.AddrInfo) []ma.Multiaddr {
 	if len(p.Addrs) == 0 {
 		return nil
@@ -153,20 +140,27 @@ func (a Addresses) loopbackOnly() bool {
 	return len(a.Listen) > 0 && len(ma.FilterAddrs(a.Listen, manet.IsIPLoopback)) == len(a.Listen)
 }
 
-// loopbackGater keeps a node that listens only on loopback from dialling anything else.
-type loopbackGater struct{}
+// gater keeps a node from dialling a revoked peer, and one that listens only on
+// loopback from dialling anything else.
+type gater struct {
+	shuns        func(peer.ID) bool
+	loopbackOnly bool
+}
 
-func (loopbackGater) InterceptAddrDial(_ peer.ID, a ma.Multiaddr) bool { return manet.IsIPLoopback(a) }
-func (loopbackGater) InterceptPeerDial(peer.ID) bool                   { return true }
-func (loopbackGater) InterceptAccept(network.ConnMultiaddrs) bool      { return true }
+func (g gater) InterceptAddrDial(_ peer.ID, a ma.Multiaddr) bool {
+	return !g.loopbackOnly || manet.IsIPLoopback(a)
+}
 
-func (loopbackGater) InterceptSecured(network.Direction, peer.ID, network.ConnMultiaddrs) bool {
+func (g gater) InterceptPeerDial(p peer.ID) bool          { return !g.shuns(p) }
+func (gater) InterceptAccept(network.ConnMultiaddrs) bool { return true }
+
+func (gater) InterceptSecured(network.Direction, peer.ID, network.ConnMultiaddrs) bool {
 	return true
 }
 
-func (loopbackGater) InterceptUpgraded(network.Conn) (bool, control.DisconnectReason) { return true, 0 }
+func (gater) InterceptUpgraded(network.Conn) (bool, control.DisconnectReason) { return true, 0 }
 
-// noResolver keeps such a node from asking a name server, too.
+// noResolver keeps a node that listens only on loopback from asking a name server.
 type noResolver struct{}
 
 func (noResolver) ResolveDNSAddr(context.Context, peer.ID, ma.Multiaddr, int, int) ([]ma.Multiaddr, error) {

@@ -3,112 +3,56 @@ package mesh
 import (
 	"cmp"
 	"context"
-	"reflect"
+	"errors"
+	"math/rand/v2"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
+	dht "github.com/libp2p/go-libp2p-kad-dht"
+	dhtpb "github.com/libp2p/go-libp2p-kad-dht/pb"
 	"github.com/libp2p/go-libp2p/core/network"
 	"github.com/libp2p/go-libp2p/core/peer"
 	"github.com/libp2p/go-libp2p/core/peerstore"
-	"github.com/libp2p/go-libp2p/p2p/discovery/mdns"
-	ma "github.com/multiformats/go-multiaddr"
+	"github.com/libp2p/go-libp2p/p2p/net/swarm"
 
 	"github.com/covey-mesh/covey/ledger/record"
 )
 
 const (
-	// maxRemembered is how many peers a node remembers, and so redials.
-	maxRemembered = 32
-	// ticketPeers is how many other members a ticket names, and ticketAddrs how
-	// many addresses of each, so that it still fits a QR code.
-	ticketPeers, ticketAddrs = 3, 2
-
-	// A node looks for members at intervals that double, from the last change on.
-	firstLook, lastLook = 250 * time.Millisecond, time.Minute
-	dialTimeout         = 15 * time.Second
+	// mostMembers is how many members a node seeks. More may dial it.
+	mostMembers = 128
+	// A look asks so many members for others. The wait between looks grows
+	// fourfold from the last change on.
+	askedPerLook                       = 3
+	firstLook, lastLookAlone, lastLook = 250 * time.Millisecond, time.Minute, 10 * time.Minute
 	// lookTimeout is the most that the first look delays a node's start.
 	lookTimeout = time.Second
+	dialTimeout = 15 * time.Second
 )
 
-// book is the peers worth dialling, the most recently met first.
-type book struct {
-	mu      sync.Mutex // guards peers
-	peers   []peer.AddrInfo
-	changed chan struct{}
-}
-
-func newBook() *book { return &book{changed: make(chan struct{}, 1)} }
-
-func (b *book) met(p peer.AddrInfo) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.peers = slices.Insert(slices.DeleteFunc(b.peers, func(q peer.AddrInfo) bool { return q.ID == p.ID }), 0, p)
-	b.peers = b.peers[:min(len(b.peers), maxRemembered)]
-	signal(b.changed)
-}
-
-func (b *book) list() []peer.AddrInfo {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return slices.Clone(b.peers)
-}
-
-// byPeer gathers addresses by the peer ID that they end in, keeping their order.
-// One with no ID is of the same peer as the one before.
-func byPeer(addrs []ma.Multiaddr) (peers []peer.AddrInfo) {
-	var id peer.ID
-	for _, addr := range addrs {
-		transport, named := peer.SplitAddr(addr)
-		if id = cmp.Or(named, id); id == "" || transport == nil {
-			continue
-		}
-		i := slices.IndexFunc(peers, func(p peer.AddrInfo) bool { return p.ID == id })
-		if i < 0 {
-			i, peers = len(peers), append(peers, peer.AddrInfo{ID: id})
-		}
-		peers[i].Addrs = append(peers[i].Addrs, transport)
+// joinDHT starts the mesh's own DHT, which is used only to find members. A table
+// holds the members that its node is directly connected to, so whoever names a
+// member can also relay to it. Joining and leaving keep the table true, and
+// libp2p's refresh would alone use up an idle node's traffic.
+func (m *Mesh) joinDHT() (err error) {
+	m.dht, err = dht.New(m.host, dht.Mode(dht.ModeAutoServer), dht.ProtocolPrefix("/covey"), dht.DisableProviders(), dht.DisableValues(),
+		dht.BucketSize(mostMembers), dht.DisableAutoRefresh(), dht.RoutingTableFilter(func(_ any, p peer.ID) bool { return m.direct(p) }))
+	if err != nil {
+		return err
 	}
-	return peers
+	m.closers = append(m.closers, m.dht)
+	m.directory, err = dhtpb.NewProtocolMessenger(m.dht.MessageSender())
+	return err
 }
 
-// discover keeps finding members: from the addresses given and remembered, from
-// the DHT, and on the local network.
+// discover has a first look for members, and then keeps looking.
 func (m *Mesh) discover() {
-	for _, p := range slices.Backward(byPeer(unpackAddrs(m.Memory.Peers))) {
-		if m.roster.find(p.ID) == nil {
-			m.book.met(p)
-		}
-	}
 	m.remember()
-	if !m.loopbackOnly() {
-		// The name tells this mesh from others without showing its key.
-		sum := record.Sum(m.Identity.Mesh[:])
-		service := mdns.NewMdnsService(m.host, "_covey-"+record.Key(sum).String()[:8]+"._udp", neighbours{m})
-		if service.Start() == nil { // a network without multicast leaves the other ways
-			m.closers = append(m.closers, service)
-		}
-	}
-	m.look()
-	m.spawn(func() {
-		for wait := firstLook; m.ctx.Err() == nil; wait = min(2*wait, lastLook) {
-			select {
-			case <-m.ctx.Done():
-			case <-m.book.changed:
-				m.remember()
-				wait = firstLook / 2
-			case <-time.After(wait):
-				m.look()
-			}
-		}
-	})
-}
-
-// look dials the known peers, and asks the DHT for more. Dials go on after it returns.
-func (m *Mesh) look() {
 	ctx, cancel := context.WithTimeout(m.ctx, lookTimeout)
 	defer cancel()
-	known := slices.Concat(byPeer(m.Peers), m.book.list())
+	known, _ := m.book.due(time.Now(), m.absent, true)
 	dialed := make(chan bool, len(known))
 	for _, p := range known {
 		m.spawn(func() { dialed <- m.dial(p) })
@@ -119,76 +63,149 @@ func (m *Mesh) look() {
 		case <-ctx.Done():
 		}
 	}
-	// The query dials each member that it asks.
-	asked := make(chan struct{})
-	m.spawn(func() {
-		defer close(asked)
-		ctx, cancel := context.WithTimeout(m.ctx, dialTimeout)
-		defer cancel()
-		_, _ = m.dht.GetClosestPeers(ctx, string(m.host.ID())) // fails while the node is alone
-	})
-	select {
-	case <-asked:
-	case <-ctx.Done():
+	m.spawn(func() { m.look(); cancel() })
+	<-ctx.Done()
+	m.spawn(m.keepLooking)
+}
+
+func (m *Mesh) absent(p peer.ID) bool {
+	return p != m.host.ID() && m.roster.find(p) == nil && !m.shuns(p)
+}
+
+func (m *Mesh) keepLooking() {
+	wait, next := firstLook, time.Now().Add(firstLook)
+	for {
+		alone := len(m.roster.members()) == 0
+		if time.Until(next) <= 0 {
+			m.spawn(m.look)
+			// All on a network answer a search, so on average only one of them makes it.
+			if alone || wait == lastLook && rand.IntN(1+len(m.roster.members())) == 0 {
+				signal(m.lan.search)
+			}
+			if wait = min(4*wait, lastLook); alone {
+				wait = min(wait, lastLookAlone)
+			}
+			next = time.Now().Add(wait)
+		}
+		due, soonest := m.book.due(time.Now(), m.absent, alone)
+		for _, p := range due {
+			m.spawn(func() { m.redial(p) })
+		}
+		select {
+		case <-m.ctx.Done():
+			return
+		case <-m.book.changed:
+			m.remember()
+			if wait = firstLook; time.Until(next) > wait {
+				next = time.Now().Add(wait)
+			}
+		case <-time.After(min(soonest, time.Until(next))):
+		}
 	}
 }
 
+// look asks a few members whom they know: those not yet asked first, and the reachable.
+func (m *Mesh) look() {
+	type candidate struct {
+		*visit
+		merit int
+	}
+	var candidates []candidate
+	for _, v := range m.roster.members() {
+		v.link.edit(func(l *linkState) {
+			if l.asking || !m.direct(v.member.ID) {
+				return
+			}
+			c := candidate{v, rand.IntN(1 << 16)}
+			if !l.seen {
+				c.merit += 2 << 16
+			}
+			if l.reachable() {
+				c.merit += 1 << 16
+			}
+			l.seen, candidates = true, append(candidates, c)
+		})
+	}
+	slices.SortFunc(candidates, func(a, b candidate) int { return cmp.Compare(b.merit, a.merit) })
+	var asks sync.WaitGroup
+	for _, c := range first(candidates, askedPerLook) {
+		c.link.edit(func(l *linkState) { l.asking = true })
+		asks.Go(func() {
+			m.ask(c.visit)
+			c.link.edit(func(l *linkState) { l.asking = false })
+		})
+	}
+	asks.Wait()
+}
+
+// ask dials the members that one member names, through that one if need be.
+func (m *Mesh) ask(v *visit) {
+	ctx, cancel := context.WithTimeout(v.ctx, dialTimeout)
+	defer cancel()
+	found, err := m.directory.GetClosestPeers(network.WithNoDial(ctx, "members only"), v.member.ID, m.host.ID())
+	if err != nil {
+		return
+	}
+	found = slices.DeleteFunc(found, func(p *peer.AddrInfo) bool { return !m.absent(p.ID) })
+	var dials sync.WaitGroup
+	for _, p := range first(found, mostMembers-len(m.roster.members())) {
+		p.Addrs = append(usable(p.Addrs, v.link.get().here), through(v.member.ID))
+		dials.Go(func() { m.dial(*p) })
+	}
+	dials.Wait()
+}
+
+// redial dials only the addresses given, and not those that libp2p still holds.
+func (m *Mesh) redial(p peer.AddrInfo) {
+	m.host.Peerstore().UpdateAddrs(p.ID, peerstore.TempAddrTTL, 0)
+	m.host.Peerstore().UpdateAddrs(p.ID, peerstore.RecentlyConnectedAddrTTL, 0)
+	m.dial(p)
+}
+
+// dial reports whether a peer is, or has become, a connected member.
 func (m *Mesh) dial(p peer.AddrInfo) bool {
-	if p.ID == m.host.ID() {
+	if p.ID == m.host.ID() || m.shuns(p.ID) {
 		return false
 	}
-	ctx, cancel := context.WithTimeout(m.ctx, dialTimeout)
+	stay := m.own.stay()
+	ctx, cancel := context.WithTimeout(stay, dialTimeout)
 	defer cancel()
 	// libp2p's own back-off would keep a restarted mesh apart for minutes.
 	m.swarm.Backoff().Clear(p.ID)
-	return m.host.Connect(ctx, p) == nil && m.roster.await(p.ID)
+	failure := ""
+	if err := m.host.Connect(ctx, p); err != nil {
+		failure = explain(err)
+	} else if !m.roster.await(p.ID) {
+		failure = "it answered, but one of the two did not accept the other's invite"
+	}
+	if stay.Err() == nil {
+		m.book.edit(p.ID, func(e *entry) { e.failure = failure })
+	}
+	return failure == ""
 }
 
-type neighbours struct{ m *Mesh }
-
-func (n neighbours) HandlePeerFound(p peer.AddrInfo) { n.m.spawn(func() { n.m.dial(p) }) }
-
-func (m *Mesh) remember() {
-	memory := Memory{Bound: m.Memory.Bound}
-	for _, p := range m.book.list() {
-		memory.Peers = append(memory.Peers, packPeer(p)...)
+// explain gives the distinct root causes of a failed dial.
+func explain(err error) string {
+	causes := []error{err}
+	if dial, ok := errors.AsType[*swarm.DialError](err); ok {
+		causes = dial.Unwrap()
 	}
-	if !reflect.DeepEqual(memory, m.remembered) {
-		m.remembered = memory
-		m.Handler.Remember(memory)
-	}
-}
-
-// Contacts returns the addresses for a ticket: this node's, and some of other
-// members', so that it works while this node is off.
-func (m *Mesh) Contacts() [][]byte {
-	addrs, others := packPeer(peer.AddrInfo{ID: m.host.ID(), Addrs: m.ownAddrs()}), 0
-	for _, p := range m.book.list() {
-		if m.roster.find(p.ID) != nil && others < ticketPeers {
-			p.Addrs = p.Addrs[:min(len(p.Addrs), ticketAddrs)]
-			addrs, others = append(addrs, packPeer(p)...), others+1
+	var reasons []string
+	for _, cause := range causes {
+		timeout, ok := errors.AsType[interface {
+			error
+			Timeout() bool
+		}](cause)
+		for errors.Unwrap(cause) != nil {
+			cause = errors.Unwrap(cause)
+		}
+		reason := cause.Error()
+		if ok && timeout.Timeout() {
+			reason = "no answer"
+		}
+		if cause != swarm.ErrAllDialsFailed && !slices.Contains(reasons, reason) {
+			reasons = append(reasons, reason)
 		}
 	}
-	return addrs
+	return record.Printable(strings.Join(reasons, "; "), 300)
 }
-
-// packPeer names the peer only in its first address, which halves a ticket.
-func packPeer(p peer.AddrInfo) [][]byte {
-	if len(p.Addrs) == 0 {
-		return nil
-	}
-	return packAddrs(slices.Concat(withID(p)[:1], p.Addrs[1:]))
-}
-
-// met takes note of where a member that has just proved itself on c can be found.
-func (m *Mesh) met(c network.Conn, told [][]byte) {
-	p, addrs := c.RemotePeer(), unpackAddrs(told)
-	m.host.Peerstore().AddAddrs(p, addrs, peerstore.RecentlyConnectedAddrTTL)
-	// Entering the table before the answer goes out means that of two nodes
-	// which join together, the later finds the earlier. A full bucket is no fault.
-	_, _ = m.dht.RoutingTable().TryAddPeer(p, true, true)
-	m.book.met(peer.AddrInfo{ID: p, Addrs: addrs})
-}
-
-// lost takes note that a member's last connection has ended.
-func (m *Mesh) lost(peer.ID) { signal(m.book.changed) }

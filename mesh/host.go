@@ -2,7 +2,6 @@ package mesh
 
 import (
 	"errors"
-	"slices"
 
 	"github.com/libp2p/go-libp2p/core/crypto"
 	basichost "github.com/libp2p/go-libp2p/p2p/host/basic"
@@ -14,7 +13,7 @@ import (
 )
 
 // Beyond mostConnections, a node closes some until it has fewConnections.
-const fewConnections, mostConnections = 160, 192
+const fewConnections, mostConnections = 448, 512
 
 // buildHost puts the host together from its parts. libp2p.New would do that, but
 // it links in WebRTC and more, which an idle node pays for in resident memory.
@@ -36,18 +35,23 @@ func (m *Mesh) buildHost() error {
 
 	hostOptions := &basichost.HostOpts{
 		EventBus: eventbus.NewBus(), ConnManager: connections, UserAgent: "covey", EnablePing: true,
-		AddrsFactory: func(found []ma.Multiaddr) []ma.Multiaddr { return slices.Concat(m.Announce, found) },
+		AddrsFactory: func([]ma.Multiaddr) []ma.Multiaddr { return m.ownAddrs() },
+		// Signed records are ordered by the wall clock, and the connection vouches for its addresses anyway.
+		DisableSignedPeerRecord: true,
 	}
-	swarmOptions := []swarm.Option{swarm.WithResourceManager(gate)}
+	swarmOptions := []swarm.Option{
+		swarm.WithResourceManager(gate), swarm.WithConnectionGater(gater{m.shuns, m.loopbackOnly()}), swarm.WithDialRanker(directFirst),
+		// Most dials to members behind NATs fail, and libp2p would conclude that UDP and IPv6 do not work.
+		swarm.WithUDPBlackHoleSuccessCounter(nil), swarm.WithIPv6BlackHoleSuccessCounter(nil),
+	}
 	if m.loopbackOnly() {
-		swarmOptions = append(swarmOptions, swarm.WithConnectionGater(loopbackGater{}), swarm.WithMultiaddrResolver(noResolver{}))
-	} else {
-		hostOptions.NATManager = basichost.NewNATManager
+		swarmOptions = append(swarmOptions, swarm.WithMultiaddrResolver(noResolver{}))
 	}
 	if m.swarm, err = swarm.NewSwarm(id, peers, hostOptions.EventBus, swarmOptions...); err != nil {
 		return err
 	}
-	if _, err := m.addTransports(key, gate); err != nil {
+	overRelay, err := m.addTransports(key, gate)
+	if err != nil {
 		return errors.Join(err, m.swarm.Close())
 	}
 	host, err := basichost.NewHost(m.swarm, hostOptions)
@@ -56,5 +60,5 @@ func (m *Mesh) buildHost() error {
 	}
 	host.Start()
 	m.host, m.closers = host, append(m.closers, host)
-	return nil
+	return m.serveRelay(overRelay)
 }

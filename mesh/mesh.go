@@ -11,10 +11,11 @@ import (
 	"sync"
 
 	dht "github.com/libp2p/go-libp2p-kad-dht"
+	dhtpb "github.com/libp2p/go-libp2p-kad-dht/pb"
 	pubsub "github.com/libp2p/go-libp2p-pubsub"
 	"github.com/libp2p/go-libp2p/core/crypto"
-	"github.com/libp2p/go-libp2p/core/host"
 	"github.com/libp2p/go-libp2p/core/peer"
+	basichost "github.com/libp2p/go-libp2p/p2p/host/basic"
 	"github.com/libp2p/go-libp2p/p2p/net/swarm"
 
 	"github.com/covey-mesh/covey/ledger/record"
@@ -41,10 +42,12 @@ type Handler interface {
 
 // Memory is what a mesh carries from one run to the next.
 type Memory struct {
-	// Peers are binary multiaddresses, of the most recently met first.
+	// Peers are binary multiaddresses, of the likeliest to answer first.
 	Peers [][]byte `cbor:"1,keyasint,omitempty"`
 	// Bound maps each listen address to what it became, port included.
 	Bound map[string]string `cbor:"2,keyasint,omitempty"`
+	// Reachable are the IDs of the peers that were dialled across networks.
+	Reachable []string `cbor:"3,keyasint,omitempty"`
 }
 
 // Config describes one node's place in a mesh.
@@ -60,16 +63,19 @@ type Config struct {
 // Mesh is a running libp2p host that talks to members only.
 type Mesh struct {
 	Config
-	host    host.Host
-	swarm   *swarm.Swarm
-	dht     *dht.IpfsDHT
-	topic   *pubsub.Topic
-	checker *record.Checker
-	roster  *roster
-	book    *book
-	turns   turns
-	limits  limits
-	door    door
+	host      *basichost.BasicHost
+	swarm     *swarm.Swarm
+	dht       *dht.IpfsDHT
+	directory *dhtpb.ProtocolMessenger
+	topic     *pubsub.Topic
+	checker   *record.Checker
+	roster    *roster
+	book      *book
+	own       own
+	lan       lan
+	turns     turns
+	limits    limits
+	door      door
 	// remembered is what the Handler was last given to keep.
 	remembered Memory
 
@@ -82,8 +88,9 @@ type Mesh struct {
 
 // New makes a host that neither listens nor dials until Start.
 func New(c Config) (*Mesh, error) {
-	m := &Mesh{Config: c, checker: record.NewChecker(c.Identity.Mesh), roster: newRoster(), book: newBook()}
+	m := &Mesh{Config: c, checker: record.NewChecker(c.Identity.Mesh), roster: newRoster(), book: newBook(), lan: newLAN()}
 	m.ctx, m.cancel = context.WithCancel(context.Background())
+	m.own.beginStay(m.ctx)
 	if err := m.build(); err != nil {
 		return nil, errors.Join(fmt.Errorf("cannot start libp2p: %w", err), m.Close())
 	}
@@ -97,19 +104,30 @@ func (m *Mesh) build() error {
 	}
 	m.serveAdmission()
 	m.host.SetStreamHandler(syncProtocol, m.serveSync)
-	// The DHT is the mesh's own, and is used only to find members.
-	m.dht, err = dht.New(m.host, dht.Mode(dht.ModeAutoServer), dht.ProtocolPrefix("/covey"), dht.DisableProviders(), dht.DisableValues())
-	if err != nil {
+	m.host.SetStreamHandler(pulseProtocol, servePulse)
+	m.awaitKnocks()
+	if err := errors.Join(m.followIdentify(), m.joinDHT()); err != nil {
 		return err
 	}
-	m.closers = append(m.closers, m.dht)
 	return m.joinGossip()
 }
 
 // Start listens and looks for members. It returns once it has had a first look.
 func (m *Mesh) Start() error {
+	m.recall()
+	if !m.loopbackOnly() {
+		m.own.edit(func(w *whereabouts) { w.networks = readNetworks() })
+	}
 	if err := m.listen(); err != nil {
 		return err
+	}
+	if !m.loopbackOnly() {
+		if err := m.punchHoles(); err != nil {
+			return err
+		}
+		for _, task := range []func(){m.watch, m.pulse, m.serveMDNS, m.mapPorts} {
+			m.spawn(task)
+		}
 	}
 	m.discover()
 	m.spawn(m.reconcile)

@@ -236,7 +236,7 @@ func TestAnotherMeshIsTurnedAway(t *testing.T) {
 func TestLoopbackNodeDialsNothingElse(t *testing.T) {
 	t.Parallel()
 	for text, allowed := range map[string]bool{"/ip4/127.0.0.1/tcp/1": true, "/ip6/::1/udp/1/quic-v1": true, "/ip4/192.0.2.1/tcp/1": false, "/dns4/example.org/tcp/1": false} {
-		if got := (loopbackGater{}).InterceptAddrDial(peer.ID(""), ma.StringCast(text)); got != allowed {
+		if got := (gater{loopbackOnly: true}).InterceptAddrDial(peer.ID(""), ma.StringCast(text)); got != allowed {
 			t.Errorf("%s: allowed is %v", text, got)
 		}
 	}

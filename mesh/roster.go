@@ -22,7 +22,7 @@ type Member struct {
 	// Invite names the voter's invite by its whole chain.
 	Invite record.Path
 	Chain  record.Chain
-	// Addr is the other end of the connection.
+	// Addr is the other end of the connection. It ends in /p2p-circuit if that is relayed.
 	Addr ma.Multiaddr
 }
 
@@ -32,8 +32,9 @@ type visit struct {
 	admitted chan struct{}
 	member   Member
 	// ctx ends with the stay.
-	ctx context.Context
-	end context.CancelFunc
+	ctx  context.Context
+	end  context.CancelFunc
+	link link
 	// hurry asks for a catch-up from this member.
 	hurry chan struct{}
 	// calls has a channel for each protocol, with a token for each open Call.
@@ -118,7 +119,14 @@ func (r *roster) members() (visits []*visit) {
 // Members lists the connected members, ordered by peer ID.
 func (m *Mesh) Members() (members []Member) {
 	for _, v := range m.roster.members() {
-		members = append(members, v.member)
+		member := v.member
+		// Its first connection may have given way to a better one.
+		for _, c := range m.swarm.ConnsToPeer(member.ID) {
+			if !relayed(c) || !m.direct(member.ID) {
+				member.Addr = c.RemoteMultiaddr()
+			}
+		}
+		members = append(members, member)
 	}
 	slices.SortFunc(members, func(a, b Member) int { return cmp.Compare(a.ID, b.ID) })
 	return members
