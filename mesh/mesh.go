@@ -23,7 +23,6 @@ import (
 
 // Handler is the node, as the mesh sees it. Its methods are called concurrently.
 type Handler interface {
-	Revoker
 	// Receive judges records whose signatures hold, in order. It returns once
 	// the accepted ones are on disk and in the Catalog.
 	Receive(ctx context.Context, records []*record.Record) ([]record.Verdict, error)

@@ -72,7 +72,6 @@ func (m *member) Remember(memory Memory) {
 func (*member) Joined(Member)              {}
 func (*member) Left(Member)                {}
 func (*member) CatchingUp(record.ID, bool) {}
-func (*member) Revoked(record.Path) bool   { return false }
 func (*member) Busy() bool                 { return true }
 
 func (m *member) keep(records ...*record.Record) { m.Receive(context.Background(), records) }

@@ -19,9 +19,8 @@ type Member struct {
 	// Name is what the device calls itself.
 	Name  string
 	Voter record.Invite
-	// Invite names the voter's invite by its whole chain.
-	Invite record.Path
-	Chain  record.Chain
+	// Chain leads from the founder to that invite.
+	Chain record.Chain
 	// Addr is the other end of the connection. It ends in /p2p-circuit if that is relayed.
 	Addr ma.Multiaddr
 }

@@ -125,6 +125,5 @@ func (noRecords) Raw(_, _ record.ID) ([]byte, error) { return nil, nil }
 func (noRecords) Joined(mesh.Member)                 {}
 func (noRecords) Left(mesh.Member)                   {}
 func (noRecords) CatchingUp(record.ID, bool)         {}
-func (noRecords) Revoked(record.Path) bool           { return false }
 func (noRecords) Busy() bool                         { return false }
 func (noRecords) Remember(mesh.Memory)               {}

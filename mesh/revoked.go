@@ -1,4 +1,0 @@
-package mesh
-
-// Revoker is the part of a Handler that knows which invites are withdrawn.
-type Revoker interface{}
