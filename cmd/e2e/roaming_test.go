@@ -1,0 +1,119 @@
+package e2e
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/covey-mesh/covey/cmd/internal/localmesh"
+	"github.com/covey-mesh/covey/cmd/internal/netlab"
+)
+
+// Back means that the laptop has computed a new project, and a publisher behind another NAT has the result.
+func TestNodeIsBackAfterASleepOrAMove(t *testing.T) {
+	type change func(s scene, lab *netlab.Lab, home *netlab.Network, h *netlab.Host, n *device)
+	sleep := func(length time.Duration) change {
+		return func(s scene, _ *netlab.Lab, home *netlab.Network, h *netlab.Host, n *device) {
+			check(s, n.Freeze())
+			h.Down()
+			time.Sleep(length)
+			home.Router.Readdress()
+			h.Up()
+			check(s, n.Thaw())
+		}
+	}
+	changes := map[string]change{
+		"another network": func(_ scene, lab *netlab.Lab, _ *netlab.Network, h *netlab.Host, _ *device) {
+			h.Move(lab.NAT(netlab.RandomPorts))
+		},
+	}
+	if *long {
+		changes["new address"] = func(_ scene, _ *netlab.Lab, _ *netlab.Network, h *netlab.Host, _ *device) { h.Readdress() }
+		changes["router's new address"] = func(_ scene, _ *netlab.Lab, home *netlab.Network, _ *netlab.Host, _ *device) { home.Router.Readdress() }
+		// The others' connections outlast the first, and not the second.
+		changes["nap"], changes["sleep"] = sleep(8*time.Second), sleep(45*time.Second)
+	}
+	for name, change := range changes {
+		for transport, listen := range map[string]string{"TCP": "/ip4/0.0.0.0/tcp/0", "QUIC": "/ip4/0.0.0.0/udp/0/quic-v1"} {
+			t.Run(name+" over "+transport, func(t *testing.T) {
+				s, lab := newLab(t)
+				home := lab.NAT(netlab.KeepPorts)
+				host := home.Host()
+				relay := s.on(lab.Public()).found("relay", 0, "--listen", listen)
+				publisher := s.on(lab.NAT(netlab.KeepPorts).Host()).join("publisher", s.invite(relay), 0)
+				laptop := s.on(host).join("laptop", s.invite(relay), 1)
+				check(t, localmesh.AwaitPeers(s.ctx, s.mesh.Nodes, 2))
+				s.works(1, publisher, laptop)
+
+				change(s, lab, home, host, laptop)
+				began := time.Now()
+				s.await(publisher, s.publish(publisher, "kernel = 'sum'\nverify.quorum = 1\nparams.a = 1"), completed)
+				took := time.Since(began)
+				if t.Logf("back in %.1f s", took.Seconds()); *long && took > 10*time.Second {
+					t.Error("that is over 10 s")
+				}
+				check(t, localmesh.AwaitPeers(s.ctx, s.mesh.Nodes, 2))
+			})
+		}
+	}
+}
+
+func TestCheckpointsCrossARelay(t *testing.T) {
+	s, lab := newLab(t)
+	// The relay is another voter, so it is sent none of them.
+	publisher := s.on(lab.Public()).found("publisher", 0)
+	ticket := s.invite(publisher)
+	first := s.on(lab.NAT(netlab.RandomPorts).Host()).join("first", ticket, 1)
+	heir := s.on(lab.NAT(netlab.RandomPorts).Host()).join("heir", ticket, 0)
+	s.awaitLink(first, heir, "relayed")
+	id := s.publish(publisher, s.guest("params = { do = 'walk', n = 1e6 }\nlimits.checkpoint = '0.2s'"))
+	check(t, localmesh.Until(s.ctx, func() (bool, error) { return len(checkpointsOn(heir, id)) >= 2, nil }))
+}
+
+// Looks for members are the rarest periodic traffic, at ten minutes. Two of the
+// earlier and more frequent ones fall in the time measured, which overstates them.
+func TestIdleTraffic(t *testing.T) {
+	needLong(t)
+	const size, settle, measured, allowed = 20, 18 * time.Second, 2 * time.Minute, 5e6
+	for name, place := range map[string]func(*netlab.Lab) func() *netlab.Host{
+		"relayed": func(lab *netlab.Lab) func() *netlab.Host {
+			return func() *netlab.Host { return lab.NAT(netlab.RandomPorts).Host() }
+		},
+		"punched": func(lab *netlab.Lab) func() *netlab.Host {
+			return func() *netlab.Host { return lab.NAT(netlab.KeepPorts).Host() }
+		},
+		"one network": func(lab *netlab.Lab) func() *netlab.Host { return lab.NAT(netlab.KeepPorts).Host },
+	} {
+		t.Run(name, func(t *testing.T) {
+			s, lab := newLab(t)
+			s.ctx = t.Context()
+			hosts, host := []*netlab.Host{lab.Public()}, place(lab)
+			relay := s.on(hosts[0]).found("relay", 0)
+			for i := 1; i < size; i++ {
+				hosts = append(hosts, host())
+				s.on(hosts[i]).join(fmt.Sprint("node ", i), s.invite(relay), 1)
+			}
+			check(t, localmesh.AwaitPeers(s.ctx, s.mesh.Nodes, size-1))
+			s.works(1, relay)
+			time.Sleep(settle)
+
+			rates := make([]float64, size)
+			count := func(sign float64) {
+				for i, h := range hosts {
+					received, sent := h.Traffic()
+					rates[i] += sign * float64(received+sent) * float64(time.Hour/measured)
+				}
+			}
+			count(-1)
+			time.Sleep(measured)
+			count(1)
+			_, resident, _ := s.mesh.Nodes[1].Usage()
+			t.Logf("MB an hour: the relay %.2f, the others %.2f to %.2f; one of those holds %d MiB", rates[0]/1e6, slices.Min(rates[1:])/1e6, slices.Max(rates[1:])/1e6, resident>>20)
+			if slices.Max(rates) > allowed {
+				t.Error("that is over 5 MB")
+			}
+			check(t, localmesh.AwaitPeers(s.ctx, s.mesh.Nodes, size-1))
+		})
+	}
+}
