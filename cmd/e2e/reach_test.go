@@ -186,7 +186,7 @@ func TestRouterMapsAPort(t *testing.T) {
 // mapPorts runs miniupnpd in a router.
 func (s scene) mapPorts(home *netlab.Network, config string) {
 	s.Helper()
-	needProgram(s.T, "miniupnpd")
+	needTool(s.T, "miniupnpd")
 	home.Router.Run("nft", `table inet filter {
 		chain miniupnpd { }
 		chain prerouting_miniupnpd { type nat hook prerouting priority dstnat; }
