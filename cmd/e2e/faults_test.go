@@ -3,6 +3,8 @@ package e2e
 import (
 	"context"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"testing"
 	"time"
@@ -37,7 +39,7 @@ func (s scene) gatherOn(hosts []*netlab.Host) []*device {
 	s.Helper()
 	publisher := s.on(hosts[0]).found("publisher", 0)
 	for i, h := range hosts[1:] {
-		s.on(h).join(fmt.Sprint("volunteer ", i+1), s.invite(publisher), 1)
+		s.on(h).join(fmt.Sprint("volunteer ", i+1), s.invite(publisher), 1, "--trust", s.id(publisher))
 	}
 	check(s, localmesh.AwaitPeers(s.ctx, s.mesh.Nodes, len(hosts)-1))
 	return s.mesh.Nodes
@@ -50,6 +52,18 @@ func publicHosts(lab *netlab.Lab, count int) (hosts []*netlab.Host) {
 	return hosts
 }
 
+// dawdle publishes a project that would take a minute or more, on any machine, but for hurry.
+func (s scene) dawdle(publisher *device, blocks int) (id, want string, hurry func()) {
+	s.Helper()
+	brake := filepath.Join(s.TempDir(), "brake")
+	file := fmt.Sprintf(`command = ['sh', '-c', 'if [ -e "%s" ]; then sleep 0.4; fi; echo $(($0 * $0))', '{i}']
+block_size = 1
+params.i = { from = 1, to = %d }`, brake, blocks)
+	want = s.try(file)
+	check(s, os.WriteFile(brake, nil, 0o600))
+	return s.publish(publisher, file), want, func() { check(s, os.Remove(brake)) }
+}
+
 // awaitMore waits until a node has verified more of a project, which must not end.
 func (s scene) awaitMore(n *device, id string, blocks uint64) {
 	s.Helper()
@@ -60,16 +74,16 @@ func (s scene) awaitMore(n *device, id string, blocks uint64) {
 }
 
 func TestPartitionHeals(t *testing.T) {
-	t.Run("good links", func(t *testing.T) { partition(t, sized(200, 600), func(*netlab.Host) {}) })
+	t.Run("good links", func(t *testing.T) { partition(t, func(*netlab.Host) {}) })
 	t.Run("loss and delay", func(t *testing.T) {
-		partition(t, sized(400, 1000), func(h *netlab.Host) {
+		partition(t, func(h *netlab.Host) {
 			h.Lose(10)
 			h.Delay(100 * time.Millisecond) // at each end, so 200 ms each way
 		})
 	})
 }
 
-func partition(t *testing.T, blocks int, spoil func(*netlab.Host)) {
+func partition(t *testing.T, spoil func(*netlab.Host)) {
 	s, lab := newLab(t)
 	s = s.patient()
 	hosts := publicHosts(lab, 5)
@@ -80,8 +94,7 @@ func partition(t *testing.T, blocks int, spoil func(*netlab.Host)) {
 	nodes := s.gatherOn(hosts)
 	t.Logf("five nodes met in %.1f s", time.Since(began).Seconds())
 	publisher, near, far := nodes[0], nodes[1], nodes[3]
-	file := spins(blocks, 3, 2)
-	want, id := s.try(file), s.publish(publisher, file)
+	id, want, hurry := s.dawdle(publisher, sized(300, 600))
 	for _, n := range nodes {
 		s.await(n, id, arrived)
 	}
@@ -94,9 +107,8 @@ func partition(t *testing.T, blocks int, spoil func(*netlab.Host)) {
 		ours, theirs := s.partial(a, id), s.partial(b, id)
 		return slices.ContainsFunc(ours, func(line string) bool { return !slices.Contains(theirs, line) })
 	}
-	if !apart(near, far) || !apart(far, near) {
-		t.Fatal("each side should have results that the other lacks")
-	}
+	// Each side has results that the other lacks.
+	check(t, localmesh.Until(s.ctx, func() (bool, error) { return apart(near, far) && apart(far, near), nil }))
 	if *long {
 		for i, n := range nodes {
 			check(t, localmesh.Until(s.ctx, func() (bool, error) {
@@ -113,12 +125,14 @@ func partition(t *testing.T, blocks int, spoil func(*netlab.Host)) {
 
 	lab.Heal()
 	began = time.Now()
-	for _, status := range []project.Status{s.finish(id, want, nodes...), s.finish(joint, jointWant, nodes...)} {
+	jointStatus := s.finish(joint, jointWant, nodes...)
+	t.Logf("the sides had voted together %.1f s after healing", time.Since(began).Seconds())
+	hurry()
+	for _, status := range []project.Status{jointStatus, s.finish(id, want, nodes...)} {
 		if status.Mismatched != 0 || status.Disputed != 0 || status.Ruled != 0 {
 			t.Errorf("status is %+v", status)
 		}
 	}
-	t.Logf("one digest everywhere %.1f s after healing", time.Since(began).Seconds())
 }
 
 func TestMeshOutlivesRestartsAndItsFounder(t *testing.T) {
@@ -126,26 +140,26 @@ func TestMeshOutlivesRestartsAndItsFounder(t *testing.T) {
 	founder := s.on(lab.Public()).found("founder", 1)
 	tickets, err := founder.Invite(s.ctx, client.Invitation{Name: "steward", Steward: true})
 	check(t, err)
-	steward := s.on(lab.Public()).join("steward", tickets[0], 1)
-	volunteer := s.on(lab.Public()).join("volunteer", s.invite(founder), 1)
+	trust := "--trust=" + s.id(founder)
+	steward := s.on(lab.Public()).join("steward", tickets[0], 1, trust)
+	volunteer := s.on(lab.Public()).join("volunteer", s.invite(founder), 1, trust)
 	nodes := s.mesh.Nodes
 	check(t, localmesh.AwaitPeers(s.ctx, nodes, 2))
 	early := s.invite(founder)
 
-	turns := sized(1, 3)
-	file := spins(500*turns, 3, 2)
-	want, id := s.try(file), s.publish(founder, file)
+	id, want, hurry := s.dawdle(founder, 250)
 	var slowest time.Duration
-	for _, n := range slices.Repeat(nodes, turns) {
+	for _, n := range slices.Repeat(nodes, sized(1, 3)) {
 		s.await(n, id, underWay)
 		began := time.Now()
-		s.restart(n, 1)
+		check(t, n.Restart(s.ctx, 1, trust))
 		check(t, localmesh.AwaitPeers(s.ctx, nodes, 2))
 		s.awaitMore(n, id, 1)
 		slowest = max(slowest, time.Since(began))
 	}
 	t.Logf("a killed node was connected and had new results within %.1f s", slowest.Seconds())
 	founder.Kill()
+	hurry()
 	s.finish(id, want, steward, volunteer)
 
 	began := time.Now()
