@@ -76,7 +76,7 @@ func (w *world) checkCounting(d *device, v view, m *model) {
 			want.failures += one(w.output(round.Round, block, lie).failed)
 		}
 	}
-	if m.orphaned() {
+	if m.cancelled() {
 		want.state = project.Cancelled
 	}
 	got := counts{v.State, v.Verified, v.Ruled, v.Disputed, v.SingleVote, v.audits.Cleared, v.FailedTasks, v.audits.Excluded}

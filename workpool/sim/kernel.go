@@ -38,6 +38,9 @@ type output struct {
 	blob []byte
 }
 
+// sabotaged is no block's value.
+const sabotaged = 1 << 40
+
 // value differs from round to round, as the inputs do.
 func value(round record.Round, block uint64) uint64 {
 	return block + uint64(binary.BigEndian.Uint32(round.Basis[:]))
@@ -46,7 +49,9 @@ func value(round record.Round, block uint64) uint64 {
 // output returns a block's result, or the lie about it. A lie differs on which tasks fail, too.
 func (w *world) output(round record.Round, block uint64, lie bool) output {
 	v := value(round, block)
-	if lie {
+	if lie && w.Sabotage {
+		v = sabotaged
+	} else if lie {
 		v++
 	}
 	o, known := w.outputs[v]
@@ -55,8 +60,8 @@ func (w *world) output(round record.Round, block uint64, lie bool) output {
 	}
 	t := kernels.NewTable(kernel.Outputs, 1)
 	t.Columns[0].Ints[0] = int64(v)
-	if o.failed = w.Failing && v%5 == 0; o.failed {
-		t.Fail(0, "a multiple of five")
+	if o.failed = w.Failing && v%5 == 0 || v == sabotaged; o.failed {
+		t.Fail(0, fmt.Sprint("no result for ", v))
 	}
 	if !w.Large {
 		o.data = t.Encode(nil, 0, 1)

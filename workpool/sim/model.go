@@ -15,9 +15,9 @@ type model struct {
 	disk    *disk
 	project record.ID
 
-	revocations, added []*record.Record
-	excluded           map[record.Key]bool
-	blocks             map[place]*fate
+	revocations, cancels, added []*record.Record
+	excluded                    map[record.Key]bool
+	blocks                      map[place]*fate
 }
 
 type place struct {
@@ -74,6 +74,8 @@ func (w *world) model(disk *disk, project record.ID) *model {
 		case r.Project != project:
 		case r.Kind == record.Reveal:
 			reveals = append(reveals, r)
+		case r.Kind == record.Cancel && w.inviteOf(&r.Author).Role == record.Steward:
+			m.cancels = append(m.cancels, r)
 		case r.Author.Node != w.devices[0].node():
 		case r.Kind == record.Ruling:
 			rulings = append(rulings, r)
@@ -167,5 +169,7 @@ func (m *model) verified(round workpool.Round) bool {
 	return true
 }
 
-// orphaned reports whether the project fell with its publisher's invite.
-func (m *model) orphaned() bool { return m.withdrawn(m.disk.records[m.project]) }
+// cancelled reports whether a cancel stands, or the project fell with its publisher's invite.
+func (m *model) cancelled() bool {
+	return m.withdrawn(m.disk.records[m.project]) || slices.ContainsFunc(m.cancels, func(r *record.Record) bool { return !m.withdrawn(r) })
+}

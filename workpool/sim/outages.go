@@ -33,6 +33,9 @@ func (d *device) schedule() {
 	} else {
 		w.plan(d.Joins, d.join)
 	}
+	if d.Cancels > 0 {
+		w.plan(d.Cancels, d.cancel)
+	}
 	for _, o := range d.Outages {
 		switch o.Cause {
 		case Killed, Unplugged:

@@ -59,6 +59,7 @@ func (x *mixer) mixProject() {
 	}
 	if x.oneIn(2) {
 		x.Audit, x.Crowd = pick(x, 0.01, 0.05, 0.05, 0.3, 1), x.oneIn(3)
+		x.Sabotage = x.Rounds == 0 && x.oneIn(3)
 	}
 	x.Large, x.Failing, x.Cheating = x.oneIn(3), !x.oneIn(3), pick(x, 0.03, 0.1, 0.5)
 	x.Invites = map[int]Invite{
@@ -167,6 +168,11 @@ func (x *mixer) mixRevocations() {
 		if x.Revocations = append(x.Revocations, v); x.oneIn(3) {
 			x.Revocations = append(x.Revocations, Revocation{By: revokers[0], Voter: v.Voter, At: x.upTo(12 * time.Second), Patient: x.oneIn(2)})
 		}
+	}
+	if len(revokers) > 1 && x.oneIn(3) {
+		d, at := &x.Devices[revokers[1]], x.upTo(4*time.Second)
+		d.Conduct, d.Cancels = Cheat, at+x.upTo(2*time.Second)
+		x.Revocations = append(x.Revocations, Revocation{By: revokers[0], Voter: d.Voter, At: at})
 	}
 	if len(revokers) > 1 && x.oneIn(3) {
 		x.Revocations = append(x.Revocations, Revocation{By: revokers[1], Voter: 1, At: x.upTo(3 * time.Second)}) // which is not below it

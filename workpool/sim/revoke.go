@@ -46,6 +46,13 @@ func (w *world) revoke(v Revocation) {
 	}
 }
 
+func (d *device) cancel() {
+	if d.awake() {
+		d.w.mark(cancelledByRevoked, d.w.count(func(p *device) bool { return p.pool != nil && p.pool.Revoked(d.path()) }) > 0)
+		d.send(record.Body{Kind: record.Cancel, Project: d.w.projects[0]})
+	}
+}
+
 // shun drops revoked peers, as the mesh does. Dishonest ones keep their
 // connections, which stands for an accomplice that passes their records on.
 func (d *device) shun() {

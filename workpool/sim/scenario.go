@@ -24,6 +24,8 @@ type Scenario struct {
 	SideBlocks uint64
 	// Cheating is the share of blocks on which a Cheat lies.
 	Cheating float64
+	// Sabotage makes every lie a failed task, so as to halt the project.
+	Sabotage bool
 
 	// Invites has the voters that are not plain members invited by the founder, who is voter 0.
 	Invites map[int]Invite
@@ -52,6 +54,8 @@ type Device struct {
 	Flaky float64
 	// Two devices behind NAT cannot connect.
 	NAT bool
+	// Cancels, unless 0, is when it cancels the project, as a steward may.
+	Cancels time.Duration
 	// Joins is when it first starts. A Copy starts on the data folder that
 	// an earlier device, Of, has then.
 	Joins time.Duration
