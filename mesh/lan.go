@@ -7,9 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/libp2p/go-libp2p/core/network"
 	"github.com/libp2p/go-libp2p/core/peer"
-	basichost "github.com/libp2p/go-libp2p/p2p/host/basic"
 	"github.com/libp2p/zeroconf/v2"
 	ma "github.com/multiformats/go-multiaddr"
 	manet "github.com/multiformats/go-multiaddr/net"
@@ -107,42 +105,4 @@ func neighbour(texts []string) (p peer.AddrInfo, ok bool) {
 		return peers[0], true
 	}
 	return p, false
-}
-
-// mapPorts has the router forward the listening ports, by UPnP or NAT-PMP. libp2p
-// looks for a router only once, so each new network gets a new manager.
-func (m *Mesh) mapPorts() {
-	ticker := time.NewTicker(watchPeriod)
-	defer ticker.Stop()
-	ports := onlyIPv4{m.swarm}
-	manager := basichost.NewNATManager(ports)
-	for {
-		select {
-		case <-m.ctx.Done():
-			manager.Close()
-			return
-		case <-m.lan.remap:
-			// Closing waits for a router that may be gone.
-			old := manager
-			if manager = basichost.NewNATManager(ports); !m.spawn(func() { old.Close() }) {
-				old.Close()
-			}
-		case <-ticker.C:
-		}
-		var mapped []ma.Multiaddr
-		for _, a := range ports.ListenAddresses() {
-			if outer := manager.GetMapping(a); outer != nil && !manet.IsIPUnspecified(outer) {
-				mapped = append(mapped, outer)
-			}
-		}
-		slices.SortFunc(mapped, ma.Multiaddr.Compare)
-		m.own.edit(func(w *whereabouts) { w.mapped = mapped })
-	}
-}
-
-// onlyIPv4 hides the IPv6 ports, which libp2p would map as if they were IPv4 ones.
-type onlyIPv4 struct{ network.Network }
-
-func (n onlyIPv4) ListenAddresses() []ma.Multiaddr {
-	return ma.FilterAddrs(n.Network.ListenAddresses(), dialable, func(a ma.Multiaddr) bool { return a[0].Code() == ma.P_IP4 })
 }

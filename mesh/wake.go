@@ -59,7 +59,7 @@ func (m *Mesh) wake(networks []netip.Prefix, left bool) {
 		}
 		w.networks = networks
 	})
-	if len(m.own.get().mapped) == 0 {
+	if left || len(m.own.get().mapped) == 0 {
 		signal(m.lan.remap)
 	}
 	signal(m.lan.moved)

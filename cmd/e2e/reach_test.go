@@ -162,7 +162,7 @@ func TestHolesArePunched(t *testing.T) {
 
 // The routers offer one protocol each.
 func TestRouterMapsAPort(t *testing.T) {
-	for protocol, config := range map[string]string{"UPnP": "enable_upnp=yes\nenable_natpmp=no"} {
+	for protocol, config := range map[string]string{"UPnP": "enable_upnp=yes\nenable_natpmp=no", "NAT-PMP": "enable_upnp=no\nenable_natpmp=yes"} {
 		t.Run(protocol, func(t *testing.T) {
 			s, lab := newLab(t)
 			home := lab.NAT(netlab.RandomPorts)
