@@ -63,9 +63,14 @@ func (m *Mesh) serveSync(s network.Stream) {
 		return
 	}
 	defer done()
-	t, w := m.tab(v), newWire(s, maxFrame)
-	w.room, w.ctx = t.in, v.ctx
+	w := newWire(s, maxFrame)
 	defer w.Close()
+	m.serve(v, w)
+}
+
+func (m *Mesh) serve(v *visit, w *wire) {
+	t := m.tab(v)
+	w.room, w.ctx = t.in, v.ctx
 	for t.wait(v.ctx, served) == nil {
 		var q request
 		err := w.receive(&q)

@@ -17,6 +17,9 @@ import (
 	"github.com/covey-mesh/covey/kernels/internal/process"
 )
 
+// eagerBody is the most that is set aside for a response on a runner's word alone.
+const eagerBody = 16 << 20
+
 // child is the parent's side of one runner.
 type child struct {
 	cmd    *exec.Cmd
@@ -72,9 +75,17 @@ func (r *child) receive() (*response, error) {
 	if err := r.from.Decode(a); err != nil {
 		return nil, err
 	}
-	a.body = make([]byte, a.Size)
-	_, err := io.ReadFull(r.pipe, a.body)
-	return a, err
+	if a.Size < 0 {
+		return nil, errors.New("a negative size")
+	}
+	for len(a.body) < a.Size {
+		read := len(a.body)
+		a.body = append(a.body, make([]byte, min(a.Size-read, max(read, eagerBody)))...)
+		if _, err := io.ReadFull(r.pipe, a.body[read:]); err != nil {
+			return a, err
+		}
+	}
+	return a, nil
 }
 
 func (r *child) warmFor(program string) {
