@@ -95,7 +95,7 @@ func (n *Node) Diagnose(ctx context.Context) ([]Finding, error) {
 	slices.Sort(waiting)
 	slices.Sort(out)
 	if len(waiting) > 0 {
-		f.add("projects", LevelProblem, listing("work is held up:", waiting), "supply what is named, or end the project with `covey cancel`")
+		f.add("projects", LevelProblem, listing("work is held up:", waiting), "supply what is named; or its publisher, or a steward, can `covey cancel` it")
 	}
 	if len(out) > 0 {
 		f.add("projects", LevelNote, listing("this device stays out of:", out), "nothing, unless you want it to take part")

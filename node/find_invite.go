@@ -15,10 +15,9 @@ import (
 func (n *Node) findInvite(ctx context.Context, who string) (target *Invite, all []*Invite, err error) {
 	who = strings.TrimSpace(who)
 	var others []record.Chain
-	// A whole key or ID is never a name: a steward could name an invite so.
 	matches := func(i *Invite) bool {
 		return len(who) >= shortestPrefix && strings.HasPrefix(i.Voter, who) ||
-			len(who) != len(i.Voter) && (who == i.Name || who == InviteLabel(i.Name, i.Number))
+			who == strings.TrimSpace(i.Name) || who == InviteLabel(i.Name, i.Number)
 	}
 	node, isDevice := mesh.ParsePeerID(who)
 	switch {
@@ -39,6 +38,10 @@ func (n *Node) findInvite(ctx context.Context, who string) (target *Invite, all 
 	}
 	if all, err = n.invites(ctx, others...); err != nil {
 		return nil, nil, err
+	}
+	// A whole key is never a name: a steward could name an invite so.
+	if isKey := func(i *Invite) bool { return i.Voter == who }; slices.ContainsFunc(all, isKey) {
+		matches = isKey
 	}
 	found := slices.DeleteFunc(slices.Clone(all), func(i *Invite) bool { return !matches(i) })
 	// A name may be given again once its invite is revoked.

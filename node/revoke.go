@@ -32,7 +32,6 @@ func (n *Node) Revoke(ctx context.Context, who string) (out Revocation, err erro
 	if id.Voter().Role != record.Steward {
 		return out, refuse(Conflict, "only the founder or a steward can revoke: run this on their node")
 	}
-	caughtUp := n.awaitCatchUp(ctx)
 	target, all, err := n.findInvite(ctx, who)
 	if err != nil {
 		return out, err
@@ -43,12 +42,19 @@ func (n *Node) Revoke(ctx context.Context, who string) (out Revocation, err erro
 	case !id.Credential.Chain.MayRevoke(target.path):
 		return out, refuse(Conflict, "cannot revoke %s: only the founder, or a steward above it, can", target.describe())
 	}
+	kept := newStanding(target.path)
+	if !target.Revoked {
+		out.Warnings = n.survey(ctx, kept)
+	}
+	if ctx.Err() != nil {
+		return out, ctx.Err() // a survey that was cut short must not decide what stands
+	}
 	var r *record.Record
 	var before []string
 	var failed error
 	err = n.commit(ctx, func() {
 		before = n.cancelled()
-		r, out.Already, failed = n.revoke(target)
+		r, out.Already, failed = n.revoke(target, kept)
 	})
 	if err != nil || failed != nil {
 		return out, cmp.Or(err, failed)
@@ -70,26 +76,24 @@ func (n *Node) Revoke(ctx context.Context, who string) (out Revocation, err erro
 			d.Connected = false
 		}
 	}
-	if !caughtUp && !out.Already {
-		out.Warnings = append(out.Warnings, "This node was still fetching projects. In those that it lacked, the invite's blocks will be computed again.")
-	}
 	out.Standing, out.Delivered = r.Revoked.Standing.Size/int64(len(record.ID{})), n.deliverRevocation(ctx, r)
 	return out, nil
 }
 
 // revoke must be called by the loop, so that no project finishes between the list and the record.
-func (n *Node) revoke(target *Invite) (r *record.Record, already bool, err error) {
+func (n *Node) revoke(target *Invite, kept *standing) (r *record.Record, already bool, err error) {
 	for _, r := range n.pool.Revocations() {
 		if r.Revoked.Invite.Covers(target.path) {
 			return r, true, nil
 		}
 	}
-	standing := n.pool.Standing(target.path)
-	if len(standing) > 0 {
-		_, err = n.ledger.PutBlob(record.Members, standing)
+	kept.gather(n)
+	list := kept.list()
+	if len(list) > 0 {
+		_, err = n.ledger.PutBlob(record.Members, list)
 	}
 	if err == nil {
-		r, err = n.pool.Revoke(target.path, InviteLabel(target.Name, target.Number), record.BlobOf(standing))
+		r, err = n.pool.Revoke(target.path, InviteLabel(target.Name, target.Number), record.BlobOf(list))
 	}
 	if err != nil {
 		return nil, false, refuse(Conflict, "cannot revoke %s: %v", target.describe(), err)
@@ -108,22 +112,16 @@ func (n *Node) cancelled() (ids []string) {
 	return ids
 }
 
-// awaitCatchUp gives a node that has just joined time to learn which projects are finished.
-func (n *Node) awaitCatchUp(ctx context.Context) bool {
-	return persist(ctx, catchUpWait, func(ctx context.Context) (done bool) {
-		return n.query(ctx, func() { done = len(n.catchingUp) == 0 }) == nil && done
-	})
-}
-
 // deliverRevocation asks until a member has fetched the list too.
 func (n *Node) deliverRevocation(ctx context.Context, r *record.Record) bool {
-	return len(n.mesh.Members()) > 0 && persist(ctx, deliverTimeout, func(ctx context.Context) bool { return n.deliver(ctx, r) })
+	ctx, cancel := context.WithTimeout(ctx, deliverTimeout)
+	defer cancel()
+	return len(n.mesh.Members()) > 0 && persist(ctx, func() bool { return n.deliver(ctx, r) })
 }
 
-func persist(ctx context.Context, limit time.Duration, try func(context.Context) bool) bool {
-	ctx, cancel := context.WithTimeout(ctx, limit)
-	defer cancel()
-	for wait := 10 * time.Millisecond; !try(ctx); wait = min(2*wait, time.Second/2) {
+// persist tries until it succeeds, or ctx ends.
+func persist(ctx context.Context, try func() bool) bool {
+	for wait := 10 * time.Millisecond; !try(); wait = min(2*wait, time.Second/2) {
 		select {
 		case <-ctx.Done():
 			return false
