@@ -125,7 +125,7 @@ func (d *device) replay() {
 // flood sends seals that nothing opens and leases from ever new runs, some for rounds that do not exist.
 func (d *device) flood() {
 	w := d.w
-	for range 12 {
+	for range []int{10, 10, 100}[w.rng.IntN(3)] {
 		b, ok := d.front(record.Lease)
 		if !ok {
 			return

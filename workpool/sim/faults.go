@@ -46,6 +46,7 @@ var (
 	withheldBlob     = fault("blob withheld")
 	replaying        = fault("records replayed")
 	flooding         = fault("flood")
+	rationed         = fault("record delayed, as beyond its author's rations")
 	openOutsideCrowd = fault("open device voting outside a crowd")
 )
 

@@ -126,8 +126,10 @@ func (d *device) receive(r *record.Record, from *device) record.Verdict {
 	if d.Conduct.deafTo(r.Kind) {
 		return record.Ignored
 	}
-	verdict := d.pool.Receive(r)
+	verdict := d.pool.Offer(r)
 	switch {
+	case verdict == record.Delayed:
+		d.w.note(rationed, true)
 	case verdict == record.Accepted:
 		d.overhear(r, from)
 	case verdict == record.Invalid && from.Conduct == Honest:
