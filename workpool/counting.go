@@ -56,6 +56,7 @@ func (pl *plan) judgeSelf() {
 // votes returns who is behind each block of a reveal, leaving out void seals if asked to.
 func (w *work) votes(r *record.Record, standing bool) (byVoter, record.Verdict) {
 	outs := r.Outputs()
+	w.opened = map[opening]record.Ranges{}
 	votes := byVoter{w.plan.voterOf(&r.Author): r.Blocks}
 	for _, id := range r.Cites {
 		seal := w.pool.load(w.id, id)
@@ -69,7 +70,9 @@ func (w *work) votes(r *record.Record, standing bool) (byVoter, record.Verdict) 
 			continue
 		}
 		voter := w.plan.voterOf(&seal.Author)
-		opened := outs.Open(seal).Minus(votes[voter])
+		all := outs.Open(seal)
+		w.opened[opening{r.ID, id}] = all
+		opened := all.Minus(votes[voter])
 		if len(opened) == 0 {
 			return votes, record.Invalid // or one reveal could make a node open one seal over and over
 		}

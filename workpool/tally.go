@@ -20,6 +20,8 @@ type tally struct {
 
 	sealed byVoter // of the blocks that are not done
 	seals  index
+	// opened spares hashing again the seals that the last reveal's votes were counted from.
+	opened map[opening]record.Ranges
 	// voidSeals is the blocks that have a seal which does not count.
 	voidSeals record.Ranges
 	// Each block is filed under its first reveal and its first ruling.
@@ -33,6 +35,8 @@ type tally struct {
 	computed   uint64
 	failed     int64 // tasks, in verified blocks
 }
+
+type opening struct{ reveal, seal record.ID }
 
 func newTally(pl *plan, m *project.Manifest) tally {
 	return tally{id: pl.id, manifest: m, all: record.Span(0, m.Blocks()), load: pl.pool.load, store: pl.pool.Store, large: pl.large, sealed: byVoter{}}
@@ -65,7 +69,7 @@ func (t *tally) count(r *record.Record, h record.Header) (record.Header, error) 
 			return h, err
 		}
 		h.Failed = failed
-		h.Differs = outs.Differ(standing).Union(t.unopened(outs, h.Blocks.Minus(known)))
+		h.Differs = outs.Differ(standing).Union(t.unopened(r, outs, h.Blocks.Minus(known)))
 	}
 	wasVerified := t.verified(known)
 	t.apply(h)
@@ -84,9 +88,11 @@ func (t *tally) count(r *record.Record, h record.Header) (record.Header, error) 
 }
 
 // unopened returns those of the blocks that have a seal which outs do not open.
-func (t *tally) unopened(outs record.Outputs, blocks record.Ranges) (s record.Ranges) {
+func (t *tally) unopened(r *record.Record, outs record.Outputs, blocks record.Ranges) (s record.Ranges) {
 	for _, f := range t.seals.find(blocks) {
-		if seal := t.load(t.id, f.id); seal != nil {
+		if opened, ok := t.opened[opening{r.ID, f.id}]; ok {
+			s = s.Union(f.blocks.Minus(opened))
+		} else if seal := t.load(t.id, f.id); seal != nil {
 			s = s.Union(f.blocks.Minus(outs.Open(seal)))
 		}
 	}
