@@ -26,7 +26,7 @@ type form struct {
 
 func (f *form) receive(r *http.Request) (err error) {
 	// The form's own buffer is too small for gigabytes.
-	body := bufio.NewReaderSize(&roomReader{body: r.Body, room: f.node.Room}, 256<<10)
+	body := bufio.NewReaderSize(&roomReader{body: r.Body, makeRoom: f.node.MakeRoom}, 256<<10)
 	r.Body = io.NopCloser(body)
 	parts, err := r.MultipartReader()
 	if err != nil {
@@ -70,17 +70,18 @@ func (f *form) receive(r *http.Request) (err error) {
 // roomReader ends an upload before it fills the disk, which would end the node.
 type roomReader struct {
 	body     io.Reader
-	room     func() int64
+	makeRoom func(written, coming int64) error
 	received int64
 }
 
 func (r *roomReader) Read(p []byte) (int, error) {
-	// What has come is yet to be copied into blobs.
-	if r.received > project.MaxFileBytes && r.received > r.room() {
-		return 0, problem(http.StatusInsufficientStorage, "the node's disk is too full: publishing takes twice the size of the files, and over %d MiB of them have come", r.received>>20)
-	}
 	n, err := r.body.Read(p)
-	r.received += int64(n)
+	// What has come is yet to be copied into blobs.
+	if r.received += int64(n); r.received > project.MaxFileBytes {
+		if full := r.makeRoom(int64(n), r.received); full != nil {
+			return n, problem(http.StatusInsufficientStorage, "publishing takes twice the size of the files, and over %d MiB of them have come: %v", r.received>>20, full)
+		}
+	}
 	return n, err
 }
 

@@ -75,7 +75,12 @@ func TestAMistakeIsFoundBeforeTheFilesAreSent(t *testing.T) {
 func TestAnUploadStopsShortOfAFullDisk(t *testing.T) {
 	const free = 100 << 20
 	r := &roomReader{body: endless{}}
-	r.room = func() int64 { return free - r.received }
+	r.makeRoom = func(_, coming int64) error {
+		if coming > free-r.received {
+			return io.ErrShortWrite
+		}
+		return nil
+	}
 	n, err := io.Copy(io.Discard, r)
 	equal(t, problemOf(err).Status, http.StatusInsufficientStorage)
 	equal(t, n>>20, free/2>>20)

@@ -177,21 +177,11 @@ func (m *Mesh) judgeNamed(v *visit, project, id record.ID) record.Verdict {
 		signal(v.hurry)
 		return record.Ignored
 	}
-	w, hangUp, err := m.call(v.ctx, v.member.ID)
-	if err != nil {
-		return record.Ignored
-	}
-	defer hangUp()
-	if w.send(&request{Project: project, Fetch: []record.ID{id}}) != nil {
-		return record.Ignored
-	}
-	raw, err := w.receiveFrame()
-	if err != nil || record.Sum(raw) != id {
-		t.charge(pushed, perByte*time.Duration(len(raw)))
+	verdict := record.Ignored
+	if m.withRecord(v.ctx, v.member, record.Ref{Project: project, ID: id}, func(raw []byte) { verdict = m.judge(v.ctx, v, raw) }) != nil {
 		signal(v.hurry)
-		return record.Ignored
 	}
-	return m.judge(v.ctx, v, raw)
+	return verdict
 }
 
 // judge hands one record to the node. If it depends on others, the member that sent it has those.

@@ -3,6 +3,7 @@ package mesh
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/libp2p/go-libp2p/core/network"
 
@@ -17,20 +18,33 @@ func (c *Catalog) Readmit(project record.ID) {
 }
 
 // FetchRecord returns a record's bytes if a member has them.
-func (m *Mesh) FetchRecord(ctx context.Context, member Member, ref record.Ref) ([]byte, error) {
+func (m *Mesh) FetchRecord(ctx context.Context, member Member, ref record.Ref) (raw []byte, err error) {
+	err = m.withRecord(ctx, member, ref, func(found []byte) { raw = found })
+	return raw, err
+}
+
+// withRecord fetches a record's bytes, which count against its member's room until use returns.
+func (m *Mesh) withRecord(ctx context.Context, member Member, ref record.Ref, use func([]byte)) error {
 	w, hangUp, err := m.call(ctx, member.ID)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer hangUp()
 	if err := w.send(&request{Project: ref.Project, Fetch: []record.ID{ref.ID}}); err != nil {
-		return nil, err
+		return err
 	}
 	raw, err := w.receiveFrame()
-	if err == nil && record.Sum(raw) != ref.ID {
-		return nil, errors.New("the member lacks the record")
+	if err != nil {
+		return err
 	}
-	return raw, err
+	if record.Sum(raw) != ref.ID {
+		if t := m.tabOf(member.ID); t != nil {
+			t.charge(pushed, 2*perByte*time.Duration(len(raw)))
+		}
+		return errors.New("the member lacks the record")
+	}
+	use(raw)
+	return nil
 }
 
 // CatchUpAfresh fetches what a member has, even if that is unchanged since the

@@ -37,7 +37,7 @@ func (s meshShelf) paths(ctx context.Context, blobs []record.Blob) ([]string, er
 // inputBlobs yields all that a project needs if its publisher is to be switched off.
 func (n *Node) inputBlobs(ctx context.Context, id record.ID) iter.Seq2[record.Blob, error] {
 	return func(yield func(record.Blob, error) bool) {
-		p, err := n.find(ctx, id.String())
+		p, err := n.lookup(ctx, id.String())
 		if err != nil {
 			yield(record.Blob{}, err)
 			return

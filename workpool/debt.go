@@ -107,7 +107,7 @@ func (pl *plan) dun() {
 		// A hoarder gains little by letting go for a moment.
 		d.leased = max(now.blocks, d.leased*7/8)
 		if now.blocks > 0 {
-			d.held, debts.next = d.held+min(elapsed, dunPeriod), p.now+dunPeriod
+			d.held, debts.next = d.held+min(elapsed, 2*dunPeriod), p.now+dunPeriod
 		}
 		if now.wanted {
 			d.silent += elapsed

@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/covey-mesh/covey/ledger"
 	"github.com/covey-mesh/covey/ledger/blob"
@@ -19,6 +20,9 @@ const (
 	// largeFile has a set of its own, so that many small files do not push out
 	// those that are slow to check.
 	largeFile = 1 << 20
+	hugeFile  = 256 << 20
+	// checkLasts at most, since a failing disk changes bytes and not a file's time.
+	checkLasts = 10 * time.Minute
 	// fileOverhead is about what a file takes on disk beyond its bytes.
 	fileOverhead = 4 << 10
 )
@@ -33,17 +37,18 @@ type ref struct {
 // deletes any that it finds damaged.
 type disk struct {
 	*ledger.Ledger
-	seed maphash.Seed
+	seed  maphash.Seed
+	began time.Time
 
 	mu           sync.Mutex // guards the sets of stamps
 	small, large map[uint64]struct{}
 }
 
 func newDisk(l *ledger.Ledger) *disk {
-	return &disk{Ledger: l, seed: maphash.MakeSeed(), small: map[uint64]struct{}{}, large: map[uint64]struct{}{}}
+	return &disk{Ledger: l, seed: maphash.MakeSeed(), began: time.Now(), small: map[uint64]struct{}{}, large: map[uint64]struct{}{}}
 }
 
-// stamp stands for a blob's file until that is next written to.
+// stamp stands for a blob's file until that is next written to, or is due another check.
 func (d *disk) stamp(project record.ID, b record.Blob) (stamp uint64, set map[uint64]struct{}, found bool) {
 	info, err := os.Stat(d.Blobs(project).Path(b.ID))
 	if err != nil || info.Size() != b.Size {
@@ -54,9 +59,9 @@ func (d *disk) stamp(project record.ID, b record.Blob) (stamp uint64, set map[ui
 	}
 	type version struct {
 		ref
-		written int64
+		written, age int64
 	}
-	return maphash.Comparable(d.seed, version{ref{project, b}, info.ModTime().UnixNano()}), set, true
+	return maphash.Comparable(d.seed, version{ref{project, b}, info.ModTime().UnixNano(), int64(time.Since(d.began) / checkLasts)}), set, true
 }
 
 func (d *disk) isChecked(project record.ID, b record.Blob) bool {
@@ -70,7 +75,7 @@ func (d *disk) isChecked(project record.ID, b record.Blob) bool {
 // note acts on the outcome of checking a file, and returns it.
 func (d *disk) note(project record.ID, b record.Blob, outcome error) error {
 	if errors.Is(outcome, blob.ErrDamaged) {
-		os.Remove(d.Blobs(project).Path(b.ID))
+		d.DropBlobs(project, []record.Blob{b})
 	}
 	if outcome != nil {
 		return outcome
@@ -96,8 +101,10 @@ func (d *disk) read(project record.ID, b record.Blob) ([]byte, error) {
 	return data, d.note(project, b, err)
 }
 
-// Has is for members, who check for themselves.
-func (d *disk) Has(project record.ID, b record.Blob) bool { return d.Blobs(project).Has(b) }
+// Has is for members. A huge file would keep them waiting, and is checked as it is first served.
+func (d *disk) Has(project record.ID, b record.Blob) bool {
+	return d.Blobs(project).Has(b) && (b.Size > hugeFile || d.holds(project, b))
+}
 
 // Copy checks a file as it first serves it, so that a node which only keeps
 // blobs notices damage too.

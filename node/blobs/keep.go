@@ -67,16 +67,18 @@ func (x *Exchange) keep(ctx context.Context, project record.ID) error {
 	if x.disk.IsRemoved(project) {
 		return ledger.ErrRemoved
 	}
-	room := x.disk.Room()
+	var lacking int64
 	for b, err := range x.inputs(ctx, project) {
 		if err != nil {
 			return err
 		}
-		if x.disk.Has(project, b) {
-			continue
+		if !x.disk.Blobs(project).Has(b) {
+			lacking += b.Size + fileOverhead
 		}
-		if room -= b.Size + fileOverhead; room < 0 {
-			return ledger.ErrFull
+	}
+	if lacking > 0 {
+		if err := x.disk.MakeRoom(lacking); err != nil {
+			return err
 		}
 	}
 	return x.getEach(ctx, project, x.inputs(ctx, project))
