@@ -40,7 +40,7 @@ type RecomputeConfig struct {
 // Recompute computes a random sample of the verified blocks on this device, and
 // fails at the first whose outputs differ.
 func (v *Verified) Recompute(ctx context.Context, c RecomputeConfig, blocks uint64) error {
-	if err := v.mayRun(c.Trust); err != nil {
+	if err := v.mayRun(ctx, c.Trust); err != nil {
 		return err
 	}
 	dir, err := os.MkdirTemp("", "covey-verify-")
@@ -58,7 +58,7 @@ func (v *Verified) Recompute(ctx context.Context, c RecomputeConfig, blocks uint
 		batch = max(1, min(chunkRows/m.BlockSize, blocks/uint64(16*c.Cores)))
 	} else if blocks > 0 {
 		if err := w.prove(ctx, false); err != nil {
-			return fmt.Errorf("this device cannot run its kernel: %w", err)
+			return cannotRun(ctx, err)
 		}
 	}
 	group, ctx := errgroup.WithContext(ctx)
@@ -84,7 +84,7 @@ func (v *Verified) Recompute(ctx context.Context, c RecomputeConfig, blocks uint
 	return group.Wait()
 }
 
-func (v *Verified) mayRun(trust []string) error {
+func (v *Verified) mayRun(ctx context.Context, trust []string) error {
 	trusted, err := parseTrust(trust)
 	m, why := v.Manifest(), ""
 	switch {
@@ -98,9 +98,14 @@ func (v *Verified) mayRun(trust []string) error {
 		why = runner.Lacks(&m.Program.Run)
 	}
 	if why != "" {
-		return errors.New("this device cannot run its kernel: " + record.Printable(why, record.MaxReason))
+		return cannotRun(ctx, errors.New(why))
 	}
 	return nil
+}
+
+// cannotRun keeps to plain text, since a runner's error may quote the module.
+func cannotRun(ctx context.Context, err error) error {
+	return cmp.Or(ctx.Err(), errors.New("this device cannot run its kernel: "+record.Printable(err.Error(), record.MaxReason)))
 }
 
 // drawn is the verified outputs of some blocks of one round.
@@ -167,7 +172,7 @@ func (w *workshop) compare(ctx context.Context, round workpool.Round, first uint
 		own = record.Outputs{{Block: claimed[0].Block, Data: data}}
 	}
 	if err != nil {
-		return fmt.Errorf("this device cannot run its kernel: %w", err)
+		return cannotRun(ctx, err)
 	}
 	wrong := claimed.Differ(own).Slice(0, 1)
 	if len(wrong) == 0 {

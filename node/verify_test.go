@@ -2,7 +2,9 @@ package node
 
 import (
 	"bytes"
+	"os"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/covey-mesh/covey/ledger/record"
@@ -113,6 +115,37 @@ func TestRevocationsCountAsOnANode(t *testing.T) {
 	var named blobSet
 	if i := slices.IndexFunc(many, func(r *record.Record) bool { return named.addNamed(r, nil) != nil }); i != len(many)-1 {
 		t.Errorf("the limit on lists came at revocation %d", i)
+	}
+}
+
+func TestRecomputeDrawsEveryBlockAlike(t *testing.T) {
+	const blocks, drawn, draws = 20, 5, 4000
+	w := newWorkbench(t, 1, "kernel='sum'\nblock_size=1\nparams.a={from=0,to=19}")
+	sums := make([]float64, blocks)
+	for i := range sums {
+		sums[i] = float64(i)
+	}
+	sums[13]++
+	outs := sumOutputs(sums...)
+	v, err := Verify(t.Context(), bytes.NewReader(w.export(w.agree(w.ada, w.bo, outs[3:]), w.rule(w.founder, outs[:3]))), Expected{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	times := make([]int, blocks)
+	for range draws {
+		for d := range v.reading.sample(drawn, blocks, 2) {
+			for _, o := range d.outputs {
+				times[o.Block]++
+			}
+		}
+	}
+	// That is over seven standard deviations.
+	if mean := draws * drawn / blocks; slices.Min(times) < mean-200 || slices.Max(times) > mean+200 {
+		t.Errorf("the blocks were drawn %v times", times)
+	}
+	err = v.Recompute(t.Context(), RecomputeConfig{Runner: []string{os.Args[0], "honest"}, Cores: 2, Progress: func(uint64) {}}, blocks)
+	if err == nil || !strings.Contains(err.Error(), "block of task 13 differ") {
+		t.Error(err)
 	}
 }
 

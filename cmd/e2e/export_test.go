@@ -144,10 +144,10 @@ func TestExportCarriesAModuleWithLargeOutputsAndFailures(t *testing.T) {
 func TestVerifyRunsACommandOnlyIfItsPublisherIsTrusted(t *testing.T) {
 	s := newScene(t)
 	publisher, _ := s.trusting(2)
-	ran := filepath.Join(t.TempDir(), "ran")
+	ran, changed := filepath.Join(t.TempDir(), "ran"), filepath.Join(t.TempDir(), "changed")
 	id := s.run(publisher, "publish", s.folder(map[string]string{
 		"covey.toml": "command = ['sh', 'k.sh', '{file}']\nfolder = 'in'\nblock_size = 2",
-		"k.sh":       fmt.Sprintf(`touch '%s'; wc -c <"$1"`, ran),
+		"k.sh":       fmt.Sprintf(`touch '%s'; [ -e '%s' ] && [ ! -s "$1" ] && { printf '\033[2Jgone' >&2; exit 1; }; wc -c <"$1"`, ran, changed),
 		"in/a":       "one", "in/b": "one", "in/empty": "", "in/large": strings.Repeat("x", 3<<20),
 	}))
 	// This node has fetched none of the files.
@@ -162,6 +162,8 @@ func TestVerifyRunsACommandOnlyIfItsPublisherIsTrusted(t *testing.T) {
 	if _, err := os.Stat(ran); err == nil {
 		t.Error("the command ran")
 	}
+	check(t, os.WriteFile(changed, nil, 0o600))
+	s.unverified(path, "( [2Jgone)", "--recompute", "all", "--trust", r.Publisher)
 }
 
 func TestUnfinishedExportNeedsPartialAndHoldsNoSecret(t *testing.T) {
