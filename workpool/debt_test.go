@@ -27,9 +27,14 @@ func TestHoardersSoonStopCounting(t *testing.T) {
 	if s.wait(time.Second); len(s.jobs) > 0 {
 		t.Fatal("their leases never counted")
 	}
-	if s.wait(1500*time.Millisecond); len(s.jobs) == 0 || s.leased() > 0 {
-		t.Fatalf("%d jobs, and %d blocks leased", len(s.jobs), s.leased())
+	for len(s.jobs) == 0 {
+		s.wait(100 * time.Millisecond)
 	}
+	if s.now > 2*time.Second || s.leased() > 0 {
+		t.Fatalf("it began after %v, with %d blocks leased", s.now, s.leased())
+	}
+	s.Pause("so that no job seems a long one")
+	s.computeOne(1)
 	if span := s.projects[s.id].chain[0].leaseSpan(); span != time.Second {
 		t.Errorf("they stretched the span to %v", span)
 	}
