@@ -1,7 +1,6 @@
 package node
 
 import (
-	"context"
 	"encoding/json"
 	"slices"
 	"time"
@@ -69,6 +68,32 @@ func (k *keeper) steps(yield func(step func() bool) bool) {
 			return
 		}
 	}
+	for _, p := range k.unfinished() {
+		if !yield(func() bool { return k.evictPart(p) }) {
+			return
+		}
+	}
+}
+
+// unfinished lists others' running projects, if the node has paused for want of room.
+func (k *keeper) unfinished() (all []*workpool.Project) {
+	_ = k.query(k.ctx, func() {
+		for _, id := range k.pool.Projects() {
+			if k.pool.Paused() == budgetUsed && k.pool.State(id) == project.Running && k.absent[id] == nil {
+				all = append(all, k.describe(id))
+			}
+		}
+	})
+	return slices.DeleteFunc(all, k.isOwn)
+}
+
+// evictPart gives up a project that its publisher has whole, and that this node has no room to finish fetching.
+func (k *keeper) evictPart(p *workpool.Project) bool {
+	if k.ledger.BudgetRoom() > 0 || !k.askPublisher(p).Complete {
+		return false
+	}
+	p.Status.WaitingFor, p.Status.Absent, p.Status.Devices, p.Status.Leased = "", "", 0, 0
+	return k.evictIf(p, func() bool { return k.pool.State(p.ID) == project.Running && k.unread(p.ID) })
 }
 
 // keptElsewhere is for a project that its publisher is not known to hold.
@@ -108,9 +133,13 @@ func (k *keeper) candidates() (all []*endedProject) {
 // untouched reports whether a project is still as it ended, with nobody reading it. Only the loop may call it.
 func (k *keeper) untouched(e *endedProject) bool {
 	now := k.ended(e.ID)
+	return now != nil && now.outcome == e.outcome && k.unread(e.ID)
+}
+
+func (k *keeper) unread(id record.ID) bool {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	return now != nil && now.outcome == e.outcome && (k.reads[e.ID] == nil || k.reads[e.ID].open == 0)
+	return k.reads[id] == nil || k.reads[id].open == 0
 }
 
 // dropInputs leaves the results. Whoever reads those fetches the inputs again.
@@ -127,13 +156,19 @@ func (k *keeper) dropInputs(e *endedProject) (dropped bool) {
 	return dropped
 }
 
-func (k *keeper) evict(e *endedProject) (evicted bool) {
+func (k *keeper) evict(e *endedProject) bool {
 	_ = k.addDigest(k.ctx, e.Project)
-	err := k.commit(k.ctx, func() { evicted = k.untouched(e) && k.leaveStub(e.ID, e.Status) == nil })
-	if evicted = evicted && err == nil; evicted {
-		k.config.Log.Info("evicted", "name", e.Status.Name, "id", e.ID)
+	return k.evictIf(e.Project, func() bool { return k.untouched(e) })
+}
+
+// evictIf has the loop call still, just before it evicts.
+func (k *keeper) evictIf(p *workpool.Project, still func() bool) bool {
+	var evicted bool
+	if k.commit(k.ctx, func() { evicted = still() && k.leaveStub(p.ID, p.Status) == nil }) != nil || !evicted {
+		return false
 	}
-	return evicted
+	k.config.Log.Info("evicted", "name", p.Status.Name, "id", p.ID)
+	return true
 }
 
 // leaveStub deletes a project but for its status. Only the loop may call it.
@@ -163,29 +198,4 @@ func (n *Node) loadStubs() error {
 		}
 	}
 	return err
-}
-
-// reads is who is reading a project.
-type reads struct {
-	open int
-	last time.Time
-}
-
-// pin keeps a project from eviction until ctx ends.
-func (k *keeper) pin(ctx context.Context, id record.ID) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	r := k.reads[id]
-	if r == nil {
-		r = &reads{}
-		k.reads[id] = r
-	}
-	r.open++
-	context.AfterFunc(ctx, func() {
-		k.mu.Lock()
-		defer k.mu.Unlock()
-		r.open--
-		r.last = time.Now()
-		k.news.Store(true)
-	})
 }

@@ -28,9 +28,10 @@ const (
 // holding answers a project's ID.
 type holding struct {
 	// Outcome stands for the verified results, once the project has ended.
-	Outcome record.ID `cbor:"1,keyasint,omitzero"`
-	Inputs  bool      `cbor:"2,keyasint,omitempty"`
-	Removed bool      `cbor:"3,keyasint,omitempty"`
+	Outcome  record.ID `cbor:"1,keyasint,omitzero"`
+	Inputs   bool      `cbor:"2,keyasint,omitempty"`
+	Removed  bool      `cbor:"3,keyasint,omitempty"`
+	Complete bool      `cbor:"4,keyasint,omitempty"`
 }
 
 // endedProject is a project that is not running.
@@ -64,7 +65,7 @@ func (k *keeper) serveHolds(ctx context.Context, s *mesh.Stream, id record.ID) {
 	}
 	h := holding{Removed: k.ledger.IsRemoved(id)}
 	if e != nil {
-		h.Outcome, h.Inputs = e.outcome, k.isOwn(e.Project)
+		h.Outcome, h.Inputs, h.Complete = e.outcome, k.isOwn(e.Project), e.Status.State == project.Complete
 		if !h.Inputs && k.checking.TryLock() {
 			_, h.Inputs = k.inputsHeld(ctx, e)
 			k.checking.Unlock()
@@ -102,6 +103,15 @@ func (k *keeper) ask(m mesh.Member, id record.ID) (h holding) {
 		}
 	}
 	return h
+}
+
+func (k *keeper) askPublisher(p *workpool.Project) holding {
+	for _, m := range k.mesh.Members() {
+		if m.Node == p.Publisher {
+			return k.ask(m, p.ID)
+		}
+	}
+	return holding{}
 }
 
 // doubt is an ended project that its publisher may not hold yet.
@@ -159,11 +169,7 @@ func (k *keeper) confirm() (again bool) {
 func (k *keeper) publisherHolds(e *endedProject) (h holding) {
 	note := heldNote + e.Status.ID
 	if _, _ = k.ledger.Note(note, &h.Outcome); h.Outcome != e.outcome {
-		members := k.mesh.Members()
-		if i := slices.IndexFunc(members, func(m mesh.Member) bool { return m.Node == e.Publisher }); i >= 0 {
-			h = k.ask(members[i], e.ID)
-		}
-		if h.Outcome == e.outcome {
+		if h = k.askPublisher(e.Project); h.Outcome == e.outcome {
 			_ = k.ledger.SetNote(note, h.Outcome) // or it is asked again
 		}
 	}

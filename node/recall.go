@@ -104,3 +104,28 @@ func (k *keeper) catchUpWith(id record.ID, was project.Status) bool {
 	}
 	return false
 }
+
+// reads is who is reading a project.
+type reads struct {
+	open int
+	last time.Time
+}
+
+// pin keeps a project from eviction until ctx ends.
+func (k *keeper) pin(ctx context.Context, id record.ID) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	r := k.reads[id]
+	if r == nil {
+		r = &reads{}
+		k.reads[id] = r
+	}
+	r.open++
+	context.AfterFunc(ctx, func() {
+		k.mu.Lock()
+		defer k.mu.Unlock()
+		r.open--
+		r.last = time.Now()
+		k.news.Store(true)
+	})
+}

@@ -72,8 +72,8 @@ func (s scene) awaitPause(n *device, words string) {
 	})
 }
 
-// listed returns a project's line in the list, which fetches nothing back.
-func (s scene) listed(n *device, id string) project.Status {
+// inList returns a project's line in the list, which fetches nothing back.
+func (s scene) inList(n *device, id string) project.Status {
 	s.Helper()
 	all, err := n.Projects(s.ctx)
 	check(s, err)
@@ -87,7 +87,7 @@ func (s scene) listed(n *device, id string) project.Status {
 
 func (s scene) awaitListed(n *device, id string, holds func(project.Status) bool) {
 	s.Helper()
-	s.until(n.Name+" lists "+id+" so", func() bool { return holds(s.listed(n, id)) })
+	s.until(n.Name+" lists "+id+" so", func() bool { return holds(s.inList(n, id)) })
 }
 
 func evicted(s project.Status) bool { return s.Evicted }
@@ -114,15 +114,15 @@ func TestBudgetEvictsOthersProjectsAndResultsBringsThemBack(t *testing.T) {
 
 	t.Log("the budget and the evictions outlive a restart")
 	s.restart(small, 0)
-	first, last := s.listed(small, ids[0]), s.listed(small, ids[5])
-	if !first.Evicted || first.Digest != s.status(publisher, ids[0]).Digest || last.Evicted || s.listed(small, own).Evicted {
+	first, last := s.inList(small, ids[0]), s.inList(small, ids[5])
+	if !first.Evicted || first.Digest != s.status(publisher, ids[0]).Digest || last.Evicted || s.inList(small, own).Evicted {
 		t.Fatalf("the oldest is %+v\nand the newest %+v", first, last)
 	}
 	if shown := s.run(small, "projects") + s.run(small, "status", "p0"); strings.Count(shown, "evicted") < 3 {
 		t.Errorf("it does not say so:\n%s", shown)
 	}
 	s.awaitListed(small, s.publish(publisher, sums(4, 2)), completed)
-	if !s.listed(small, ids[0]).Evicted {
+	if !s.inList(small, ids[0]).Evicted {
 		t.Error("catch-up fetched it again")
 	}
 
@@ -154,7 +154,7 @@ func TestOnlyCopyIsNotEvictedAndWorkPauses(t *testing.T) {
 
 	own := s.publish(small, bulk("own", 30))
 	s.awaitPause(small, "budget")
-	if status := s.listed(small, first); status.Evicted || !waitingFor("budget")(s.status(small, own)) {
+	if status := s.inList(small, first); status.Evicted || !waitingFor("budget")(s.status(small, own)) {
 		t.Fatalf("with the only copy: %+v", status)
 	}
 
@@ -173,9 +173,22 @@ func TestOnlyCopyIsNotEvictedAndWorkPauses(t *testing.T) {
 	s.await(small, vast, func(status project.Status) bool { return status.State == project.Cancelled })
 	s.run(small, "remove", vast)
 	s.until("it resumes", func() bool { return s.described(small).State != "paused" })
-	if s.listed(small, own).Evicted {
+	if s.inList(small, own).Evicted {
 		t.Error("it evicted its own project")
 	}
+}
+
+func TestProjectLargerThanTheBudgetPausesANodeOnlyUntilItEnds(t *testing.T) {
+	needLinux(t)
+	s := newScene(t)
+	publisher, err := s.mesh.Found(s.ctx, "publisher", 1)
+	check(t, err)
+	small := s.join("small", s.invite(publisher), 1, withBudget...)
+	s.watchBudget(small)
+	id := s.publish(publisher, bulk("large", 60))
+	s.awaitListed(small, id, evicted)
+	s.await(publisher, id, completed)
+	s.await(small, s.publish(publisher, sums(4, 2)), completed)
 }
 
 func TestTwoCopiesStayWhenThePublisherIsGone(t *testing.T) {
@@ -198,7 +211,7 @@ func TestTwoCopiesStayWhenThePublisherIsGone(t *testing.T) {
 	}
 	copies := func() (count int) {
 		for _, n := range nodes {
-			if !s.listed(n, id).Evicted {
+			if !s.inList(n, id).Evicted {
 				count++
 			}
 		}
@@ -230,8 +243,8 @@ func TestInputsAreEvictedBeforeResults(t *testing.T) {
 		s.awaitListed(small, ids[i], completed)
 		s.until("it keeps the inputs", func() bool { return s.blobsOn(small, ids[i]) == 2 })
 	}
-	if s.blobsOn(small, ids[0]) > 0 || s.listed(small, ids[0]).Evicted || s.run(small, "results", ids[0]) != s.run(publisher, "results", ids[0]) {
-		t.Errorf("the first has %d blobs: %+v", s.blobsOn(small, ids[0]), s.listed(small, ids[0]))
+	if s.blobsOn(small, ids[0]) > 0 || s.inList(small, ids[0]).Evicted || s.run(small, "results", ids[0]) != s.run(publisher, "results", ids[0]) {
+		t.Errorf("the first has %d blobs: %+v", s.blobsOn(small, ids[0]), s.inList(small, ids[0]))
 	}
 }
 
