@@ -3,10 +3,12 @@ package node
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
 
+	"github.com/covey-mesh/covey/ledger/blob"
 	"github.com/covey-mesh/covey/ledger/car"
 	"github.com/covey-mesh/covey/ledger/record"
 	"github.com/covey-mesh/covey/workpool"
@@ -28,8 +30,7 @@ type Export struct {
 	node     *Node
 	project  record.ID
 	manifest *project.Manifest
-	// records are the mesh's revocations and then the project's own, in the order
-	// stored, so each follows those that it depends on.
+	// records are the mesh's revocations and then the project's own, in the order stored.
 	records []record.Ref
 }
 
@@ -68,7 +69,7 @@ func (n *Node) Export(ctx context.Context, ref string, partial bool) (*Export, e
 }
 
 // Write streams the export, once it has fetched any of the project's blobs that this node lacks.
-func (x *Export) Write(ctx context.Context, w io.Writer) error {
+func (x *Export) Write(ctx context.Context, w io.Writer) (err error) {
 	n := x.node
 	defer n.rest.Reset(restAfter)
 	revocations := map[record.ID]bool{}
@@ -86,12 +87,13 @@ func (x *Export) Write(ctx context.Context, w io.Writer) error {
 		return cmp.Or(ctx.Err(), err)
 	}}
 	var own, lists blobSet
+	order := proofOrder{placed: map[record.ID]bool{}}
 	for _, ref := range x.records {
 		r, err := n.stored(ref.Project, ref.ID)
 		if err = cmp.Or(ctx.Err(), err); err != nil {
 			return err
 		}
-		records.Items = append(records.Items, record.Blob{ID: r.ID, Size: int64(len(r.Raw))})
+		order.add(r)
 		named := &own
 		if ref.Project == record.Members {
 			revocations[r.ID], named = true, &lists
@@ -100,6 +102,9 @@ func (x *Export) Write(ctx context.Context, w io.Writer) error {
 			return refuse(Conflict, "it cannot be exported, since %v", err)
 		}
 	}
+	if records.Items, err = order.finish(); err != nil {
+		return err
+	}
 	if err := own.addInputs(x.manifest, meshShelf{n, x.project}.read); err != nil {
 		return err
 	}
@@ -107,9 +112,43 @@ func (x *Export) Write(ctx context.Context, w io.Writer) error {
 		return err
 	}
 	blobs := car.List{Items: slices.Concat(slices.DeleteFunc(lists.list, own.has), own.list), Copy: func(w io.Writer, b record.Blob) error {
-		return cmp.Or(n.ledger.Blobs(home(!own.has(b))).Copy(w, b), ctx.Err())
+		folder := home(!own.has(b))
+		err := n.ledger.Blobs(folder).Copy(w, b)
+		if errors.Is(err, blob.ErrDamaged) {
+			n.ledger.DropBlobs(folder, []record.Blob{b}) // the next export fetches it again
+		}
+		return cmp.Or(err, ctx.Err())
 	}}
 	return car.Write(w, record.NewSigner(n.self.Identity), x.project, records, blobs)
+}
+
+// proofOrder puts each reveal after the seals that it cites. The order stored
+// does that, except for a seal that was damaged on disk and has come again.
+type proofOrder struct {
+	first, last []record.Blob
+	placed      map[record.ID]bool
+	awaited     []record.ID
+}
+
+func (o *proofOrder) add(r *record.Record) {
+	to := &o.first
+	for _, seal := range r.Cites {
+		if r.Kind == record.Reveal && !o.placed[seal] {
+			to, o.awaited = &o.last, append(o.awaited, seal)
+		}
+	}
+	if *to = append(*to, record.Blob{ID: r.ID, Size: int64(len(r.Raw))}); r.Kind == record.Seal {
+		o.placed[r.ID] = true
+	}
+}
+
+func (o *proofOrder) finish() ([]record.Blob, error) {
+	for _, seal := range o.awaited {
+		if !o.placed[seal] {
+			return nil, refuse(Conflict, "seal %s was damaged on this node's disk, and no member has supplied it again: export from another node", seal)
+		}
+	}
+	return append(o.first, o.last...), nil
 }
 
 // blobSet is the blobs that belong in an export, in the order first named.
