@@ -44,9 +44,14 @@ func (m *Mesh) ServeBlobs(source BlobSource) {
 		defer w.Flush()
 		for _, b := range q.Blobs {
 			if !source.Has(q.Project, b) {
+				s.tab.charge(served, 5*perItem)
 				w.WriteByte(0)
 			} else if w.WriteByte(1) != nil || !q.Asking && source.Copy(w, q.Project, b, q.Skip) != nil {
 				return
+			} else if q.Asking {
+				s.tab.charge(served, 5*perItem)
+			} else {
+				s.tab.charge(served, -5*perRequest) // for this request, and the asking before it
 			}
 			q.Skip = 0
 		}

@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/covey-mesh/covey/ledger/record"
 )
@@ -55,6 +56,8 @@ type Catalog struct {
 	mu       sync.Mutex // guards all
 	projects map[record.ID]*shelf
 	removed  map[record.ID]bool
+	// added counts the records that have ever been listed.
+	added atomic.Int64
 }
 
 // shelf is one project's records. Sorting them is put off until a peer asks.
@@ -76,6 +79,7 @@ func (c *Catalog) Add(project record.ID, h record.Header) {
 	if c.projects[project] == nil {
 		c.projects[project] = &shelf{}
 	}
+	c.added.Add(1)
 	s := c.projects[project]
 	s.recent = append(s.recent, placeOf(h))
 }

@@ -134,6 +134,7 @@ func (m *Mesh) inspect(from peer.ID, rpc *pubsub.RPC) error {
 
 func (m *Mesh) validate(ctx context.Context, from peer.ID, msg *pubsub.Message) pubsub.ValidationResult {
 	if from == m.host.ID() {
+		m.limits.relay(len(msg.Data))
 		return pubsub.ValidationAccept
 	}
 	v := m.roster.find(from)
@@ -153,6 +154,7 @@ func (m *Mesh) validate(ctx context.Context, from peer.ID, msg *pubsub.Message) 
 	}
 	switch verdict {
 	case record.Accepted:
+		m.limits.relay(len(msg.Data))
 		return pubsub.ValidationAccept
 	case record.Invalid:
 		return pubsub.ValidationReject

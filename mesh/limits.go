@@ -3,6 +3,7 @@ package mesh
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -24,7 +25,7 @@ type channel int
 const (
 	pushed channel = iota // gossip and offers
 	pulled                // this node's catch-up from it
-	served                // its catch-up from this node
+	served                // its requests of this node
 	channels
 )
 
@@ -32,11 +33,11 @@ const (
 var budgets = [channels]struct{ atOnce, oneIn time.Duration }{
 	pushed: {time.Second / 2, 40},
 	pulled: {time.Second / 2, 40},
-	served: {4 * time.Second, 4},
+	served: {time.Second / 2, 20},
 }
 
 const (
-	perRecord, perRequest, perItem = 300 * time.Microsecond, 50 * time.Microsecond, 2 * time.Microsecond
+	perRecord, perRequest, perItem = 300 * time.Microsecond, 100 * time.Microsecond, 2 * time.Microsecond
 	perByte, perPlace              = 4 * time.Nanosecond, 40 * time.Nanosecond
 	// A device draws on its invite's budget only once it owes a tally, which useful
 	// records pay off. So an honest one is not held up by others on its invite.
@@ -69,6 +70,8 @@ type limits struct {
 	tabs    *lru.Cache[peer.ID, *tab]
 	putOffs *lru.Cache[record.ID, Rest]
 	syncs   openStreams
+	// relayed is the price of reading all the gossip that has been accepted. Any device may send one copy of that.
+	relayed time.Duration
 }
 
 // share is what all the devices of one invite have between them.
@@ -87,8 +90,11 @@ type tab struct {
 	invite record.Key
 	drop   func()
 
-	owed         [channels]time.Duration
-	until        [channels]time.Time
+	owed  [channels]time.Duration
+	until [channels]time.Time
+	// excused is how much of the relayed gossip it has been let off, and supplied the records that it has fetched.
+	excused      time.Duration
+	supplied     atomic.Int64
 	faults       int
 	lastFault    time.Time
 	refused      int
@@ -123,7 +129,7 @@ func (m *Mesh) tab(v *visit) *tab {
 			pulls: make(chan struct{}, pullsPerInvite), names: make(chan struct{}, namesPerInvite),
 		}
 	}
-	t := &tab{share: l.shares[invite], limits: l, invite: invite, judged: make(chan struct{}, 1)}
+	t := &tab{share: l.shares[invite], limits: l, invite: invite, excused: l.relayed, judged: make(chan struct{}, 1)}
 	t.drop = func() { m.spawn(func() { m.swarm.ClosePeer(p) }) }
 	l.tabs.Add(p, t)
 	return t
@@ -140,7 +146,10 @@ func later(a, b time.Time) time.Time {
 func (t *tab) charge(c channel, price time.Duration) {
 	t.limits.mu.Lock()
 	defer t.limits.mu.Unlock()
-	if t.owed[c] = max(0, t.owed[c]+price); t.owed[c] < tally {
+	if t.owed[c] = max(0, t.owed[c]+price); c == pushed && t.owed[c] >= tally {
+		t.owed[c], t.excused = max(0, t.owed[c]-(t.limits.relayed-t.excused)), t.limits.relayed
+	}
+	if t.owed[c] < tally {
 		return
 	}
 	now, b := time.Now(), budgets[c]
@@ -219,6 +228,13 @@ func (t *tab) judge(more int) int {
 		signal(t.judged)
 	}
 	return t.judging
+}
+
+// relay notes gossip of some size that is accepted. Its copies come with notices of it.
+func (l *limits) relay(size int) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.relayed += 10*perItem + perByte*time.Duration(size+256)
 }
 
 // putOff keeps catch-up from fetching a record again for a time that doubles.

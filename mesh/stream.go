@@ -34,6 +34,7 @@ type Stream struct {
 
 	raw    network.Stream
 	done   func() // of a Call
+	tab    *tab   // of a stream that is served
 	waited time.Duration
 	passed int
 }
@@ -138,7 +139,8 @@ func Serve[Request any](m *Mesh, name string, handle func(context.Context, *Stre
 			defer raw.Close()
 			defer done()
 			t, s := m.tab(v), newStream(raw, v.member, nil)
-			if t.charge(served, perRequest); t.wait(v.ctx, served) != nil {
+			s.tab = t
+			if t.charge(served, 2*perRequest); t.wait(v.ctx, served) != nil {
 				return
 			}
 			var request Request

@@ -71,7 +71,7 @@ func (m *Mesh) serveSync(s network.Stream) {
 func (m *Mesh) serve(v *visit, w *wire) {
 	t := m.tab(v)
 	w.room, w.ctx = t.in, v.ctx
-	for t.wait(v.ctx, served) == nil {
+	for t.charge(served, perRequest); t.wait(v.ctx, served) == nil; {
 		var q request
 		err := w.receive(&q)
 		t.charge(served, perRequest+perByte*time.Duration(w.size))
@@ -93,8 +93,15 @@ func (m *Mesh) answer(v *visit, w *wire, q *request) error {
 		w.release()
 		for _, id := range q.Fetch {
 			// One that cannot be read goes as an empty frame.
-			if err := t.send(v.ctx, w, func() []byte { raw, _ := m.Handler.Raw(q.Project, id); return raw }); err != nil {
+			size, err := t.send(v.ctx, w, func() []byte { raw, _ := m.Handler.Raw(q.Project, id); return raw })
+			if err != nil {
 				return err
+			}
+			// A device may fetch all that there is, twice over.
+			if size > 0 && t.supplied.Add(1) <= 2*m.Catalog.added.Load() {
+				t.charge(served, -perRequest)
+			} else {
+				t.charge(served, perRequest/4+perByte*time.Duration(size))
 			}
 		}
 		return nil
@@ -124,35 +131,36 @@ func (m *Mesh) answer(v *visit, w *wire, q *request) error {
 		}
 	}
 	w.release()
-	return t.send(v.ctx, w, func() []byte {
+	size, err := t.send(v.ctx, w, func() []byte {
 		var a answer
 		build(&a)
 		return record.Marshal(&a)
 	})
+	t.charge(served, perByte*time.Duration(size))
+	return err
 }
 
 // send writes a frame once its member's budget and room allow. No frame is kept
 // waiting for room, so members that do not read hold little memory.
-func (t *tab) send(ctx context.Context, w *wire, frame func() []byte) error {
+func (t *tab) send(ctx context.Context, w *wire, frame func() []byte) (size int64, _ error) {
 	if err := t.wait(ctx, served); err != nil {
-		return err
+		return 0, err
 	}
 	t.reading.Lock()
 	data := frame()
-	size := int64(len(data))
+	size = int64(len(data))
 	fits := size <= smallFrame || t.out.TryAcquire(size)
 	t.reading.Unlock()
 	if !fits {
 		if err := t.out.Acquire(ctx, min(size, frameRoom)); err != nil {
-			return err
+			return 0, err
 		}
 		data = frame()
 	}
 	if size > smallFrame {
 		defer t.out.Release(min(size, frameRoom))
 	}
-	t.charge(served, perRequest/2+perByte/2*time.Duration(size))
-	return w.sendFrame(data)
+	return size, w.sendFrame(data)
 }
 
 // compare adds what the asker needs to find what it lacks of ours in a span.
