@@ -7,11 +7,13 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"sync"
 	"testing"
 	"time"
 
 	"github.com/covey-mesh/covey/cmd/internal/localmesh"
+	"github.com/covey-mesh/covey/cmd/internal/netlab"
 )
 
 const day, month = 24 * time.Hour, 30 * 24 * time.Hour
@@ -89,20 +91,24 @@ func TestWrongClocksChangeNothing(t *testing.T) {
 	}
 }
 
-func TestClockSetBackChangesNothing(t *testing.T) {
+func TestSteppedClockChangesNothing(t *testing.T) {
 	s, lab := newLab(t)
 	founder := s.on(lab.Public()).found("right", 1)
 	host := lab.Public()
 	clock := s.on(host).withClock(day)
 	stepped := clock.join("stepped", s.invite(founder), 1)
+	check(t, founder.Restart(s.ctx, 1, "--trust", s.id(stepped)))
 	nodes := s.mesh.Nodes
+	check(t, localmesh.AwaitPeers(s.ctx, nodes, 1))
 
-	t.Log("the clock steps in mid-project")
-	file := "name = 'work'\n" + spins(40, 5, 2)
-	first := s.publish(stepped, file)
-	s.await(stepped, first, underWay)
-	clock.set(-month)
-	s.finish(first, s.try(file), nodes...)
+	t.Log("the clock steps forward and back in mid-project")
+	first, want, hurry := s.dawdle(stepped, 100)
+	for _, wrongBy := range []time.Duration{month, -month} {
+		clock.set(wrongBy)
+		s.awaitMore(founder, first, 2)
+	}
+	hurry()
+	s.finish(first, want, nodes...)
 
 	t.Log("the node restarts in 1970, at a new address, and a name still means its latest project")
 	stepped.Kill()
@@ -110,12 +116,26 @@ func TestClockSetBackChangesNothing(t *testing.T) {
 	host.Readdress()
 	s.restart(stepped, 1)
 	check(t, localmesh.AwaitPeers(s.ctx, nodes, 1))
-	file = "name = 'work'\n" + spins(4, 1, 2)
+	file := "name = 'dawdle'\n" + spins(4, 1, 2)
 	second := s.publish(stepped, file)
 	s.finish(second, s.try(file), nodes...)
 	for _, n := range nodes {
-		if got := s.status(n, "work").ID; got != second {
+		if got := s.status(n, "dawdle").ID; got != second {
 			t.Errorf("on %s the name means %s, not %s", n.Name, got, second)
 		}
 	}
+}
+
+func TestWrongClocksMeetThroughARelay(t *testing.T) {
+	s, lab := newLab(t)
+	relay := s.on(lab.Public()).withClock(-month).found("relay", 0)
+	for _, wrongBy := range []time.Duration{day, since1970()} {
+		s.on(lab.NAT(netlab.RandomPorts).Host()).withClock(wrongBy).join(wrongBy.String(), s.invite(relay), 1)
+	}
+	hidden := s.mesh.Nodes[1:]
+	check(t, localmesh.AwaitPeers(s.ctx, hidden, 2))
+	if peers := s.run(hidden[0], "peers", "--json"); !strings.Contains(peers, "p2p-circuit") {
+		t.Errorf("no peer is relayed: %s", peers)
+	}
+	s.allVote(hidden[1], hidden)
 }

@@ -52,11 +52,12 @@ func publicHosts(lab *netlab.Lab, count int) (hosts []*netlab.Host) {
 	return hosts
 }
 
-// dawdle publishes a project that would take a minute or more, on any machine, but for hurry.
+// dawdle publishes a project whose tasks take 0.4 s on any machine, and next to none after hurry.
 func (s scene) dawdle(publisher *device, blocks int) (id, want string, hurry func()) {
 	s.Helper()
 	brake := filepath.Join(s.TempDir(), "brake")
 	file := fmt.Sprintf(`command = ['sh', '-c', 'if [ -e "%s" ]; then sleep 0.4; fi; echo $(($0 * $0))', '{i}']
+name = 'dawdle'
 block_size = 1
 params.i = { from = 1, to = %d }`, brake, blocks)
 	want = s.try(file)
