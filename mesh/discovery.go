@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	dht "github.com/libp2p/go-libp2p-kad-dht"
@@ -24,7 +25,9 @@ const (
 	// mostMembers is how many members a node seeks. More may dial it.
 	mostMembers = 128
 	// A look asks so many members for others. The wait between looks grows
-	// fourfold from the last change on.
+	// fourfold from the last change on. Those between settling and the last are
+	// made only if somebody is still missing.
+	settling                           = 4 * time.Second
 	askedPerLook                       = 3
 	firstLook, lastLookAlone, lastLook = 250 * time.Millisecond, time.Minute, 10 * time.Minute
 	// lookTimeout is the most that the first look delays a node's start.
@@ -73,11 +76,14 @@ func (m *Mesh) absent(p peer.ID) bool {
 }
 
 func (m *Mesh) keepLooking() {
+	var complete atomic.Bool
 	wait, next := firstLook, time.Now().Add(firstLook)
 	for {
 		alone := len(m.roster.members()) == 0
 		if time.Until(next) <= 0 {
-			m.spawn(m.look)
+			if wait <= settling || wait == lastLook || !complete.Load() {
+				m.spawn(func() { complete.Store(m.look()) })
+			}
 			// All on a network answer a search, so on average only one of them makes it.
 			if alone || wait == lastLook && rand.IntN(1+len(m.roster.members())) == 0 {
 				signal(m.lan.search)
@@ -105,7 +111,9 @@ func (m *Mesh) keepLooking() {
 }
 
 // look asks a few members whom they know: those not yet asked first, and the reachable.
-func (m *Mesh) look() {
+// It reports whether this node is now connected to all of those.
+func (m *Mesh) look() bool {
+	var missing atomic.Bool
 	type candidate struct {
 		*visit
 		merit int
@@ -113,6 +121,9 @@ func (m *Mesh) look() {
 	var candidates []candidate
 	for _, v := range m.roster.members() {
 		v.link.edit(func(l *linkState) {
+			if l.asking {
+				missing.Store(true)
+			}
 			if l.asking || !m.direct(v.member.ID) {
 				return
 			}
@@ -131,28 +142,34 @@ func (m *Mesh) look() {
 	for _, c := range first(candidates, askedPerLook) {
 		c.link.edit(func(l *linkState) { l.asking = true })
 		asks.Go(func() {
-			m.ask(c.visit)
+			if !m.ask(c.visit) {
+				missing.Store(true)
+			}
 			c.link.edit(func(l *linkState) { l.asking = false })
 		})
 	}
 	asks.Wait()
+	return !missing.Load()
 }
 
 // ask dials the members that one member names, through that one if need be.
-func (m *Mesh) ask(v *visit) {
+// It reports whether all answered.
+func (m *Mesh) ask(v *visit) bool {
 	ctx, cancel := context.WithTimeout(v.ctx, dialTimeout)
 	defer cancel()
 	found, err := m.directory.GetClosestPeers(network.WithNoDial(ctx, "members only"), v.member.ID, m.host.ID())
 	if err != nil {
-		return
+		return false
 	}
 	found = slices.DeleteFunc(found, func(p *peer.AddrInfo) bool { return !m.absent(p.ID) })
 	var dials sync.WaitGroup
-	for _, p := range first(found, mostMembers-len(m.roster.members())) {
+	found = first(found, mostMembers-len(m.roster.members()))
+	for _, p := range found {
 		p.Addrs = append(usable(p.Addrs, v.link.get().here), through(v.member.ID))
 		dials.Go(func() { m.dial(*p) })
 	}
 	dials.Wait()
+	return !slices.ContainsFunc(found, func(p *peer.AddrInfo) bool { return m.absent(p.ID) })
 }
 
 // redial dials only the addresses given, and not those that libp2p still holds.

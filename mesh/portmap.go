@@ -17,13 +17,13 @@ import (
 
 const (
 	pmpTimeout, pmpRenewal, pmpLife = time.Second, time.Minute, 3 * time.Minute
-	// A node with no mapping looks for a router again, at intervals that double.
+	// A node with no mapping looks for a router again, and sooner if it has just lost one.
 	firstSearch, lastSearch = time.Minute, 30 * time.Minute
 )
 
 // mapPorts has the router forward the listening ports, by NAT-PMP or else UPnP.
 func (m *Mesh) mapPorts() {
-	for patience := firstSearch; m.ctx.Err() == nil; {
+	for patience := lastSearch; m.ctx.Err() == nil; {
 		mapped := m.mapByPMP()
 		if m.setMapped(mapped); len(mapped) == 0 {
 			m.mapByUPnP(patience)

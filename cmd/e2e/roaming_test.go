@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"flag"
 	"fmt"
 	"slices"
 	"testing"
@@ -71,11 +72,17 @@ func TestCheckpointsCrossARelay(t *testing.T) {
 	check(t, localmesh.Until(s.ctx, func() (bool, error) { return len(checkpointsOn(heir, id)) >= 2, nil }))
 }
 
-// Looks for members are the rarest periodic traffic, at ten minutes. Two of the
-// earlier and more frequent ones fall in the time measured, which overstates them.
+var idle = flag.Duration("idle", 2*time.Minute, "how long to measure idle traffic")
+
+// Looks for members come every ten minutes, so the default time misses them. It
+// allows for them instead, with more than a run with -idle 30m shows that they add.
 func TestIdleTraffic(t *testing.T) {
 	needLong(t)
-	const size, settle, measured, allowed = 20, 18 * time.Second, 2 * time.Minute, 5e6
+	const size, settle, looks = 20, 20 * time.Second, 1e6
+	measured, allowed := *idle, 5e6
+	if measured < 20*time.Minute {
+		allowed -= looks
+	}
 	for name, place := range map[string]func(*netlab.Lab) func() *netlab.Host{
 		"relayed": func(lab *netlab.Lab) func() *netlab.Host {
 			return func() *netlab.Host { return lab.NAT(netlab.RandomPorts).Host() }
@@ -102,16 +109,15 @@ func TestIdleTraffic(t *testing.T) {
 			count := func(sign float64) {
 				for i, h := range hosts {
 					received, sent := h.Traffic()
-					rates[i] += sign * float64(received+sent) * float64(time.Hour/measured)
+					rates[i] += sign * float64(received+sent) / measured.Hours()
 				}
 			}
 			count(-1)
 			time.Sleep(measured)
 			count(1)
-			_, resident, _ := s.mesh.Nodes[1].Usage()
-			t.Logf("MB an hour: the relay %.2f, the others %.2f to %.2f; one of those holds %d MiB", rates[0]/1e6, slices.Min(rates[1:])/1e6, slices.Max(rates[1:])/1e6, resident>>20)
+			t.Logf("MB an hour: the relay %.2f, the others %.2f to %.2f", rates[0]/1e6, slices.Min(rates[1:])/1e6, slices.Max(rates[1:])/1e6)
 			if slices.Max(rates) > allowed {
-				t.Error("that is over 5 MB")
+				t.Errorf("that is over %.0f MB", allowed/1e6)
 			}
 			check(t, localmesh.AwaitPeers(s.ctx, s.mesh.Nodes, size-1))
 		})
