@@ -33,7 +33,7 @@ func (m *Mesh) joinGossip() error {
 	params := pubsub.DefaultGossipSubParams()
 	// Keep few past messages in memory: catch-up does the repairs.
 	params.HistoryLength, params.HistoryGossip = 2, 1
-	gossip, err := pubsub.NewGossipSub(m.ctx, pacedHost{m.host, m},
+	gossip, err := pubsub.NewGossipSub(m.ctx, pacedHost{gossipHost{m.host}, m},
 		pubsub.WithGossipSubParams(params),
 		// A record carries its own signature, and is its own name.
 		pubsub.WithMessageSignaturePolicy(pubsub.StrictNoSign),
