@@ -46,6 +46,10 @@ func TestNodeIsBackAfterASleepOrAMove(t *testing.T) {
 				laptop := s.on(host).join("laptop", s.invite(relay), 1)
 				check(t, localmesh.AwaitPeers(s.ctx, s.mesh.Nodes, 2))
 				s.works(1, publisher, laptop)
+				if *long {
+					// An idle node is the slowest to notice.
+					time.Sleep(6 * time.Second)
+				}
 
 				change(s, lab, home, host, laptop)
 				began := time.Now()
