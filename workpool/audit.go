@@ -120,8 +120,7 @@ func (w *work) drawFrom(id record.ID) {
 				d.left = d.left.Append(block, block+1)
 			}
 		}
-		// Failures in these blocks would halt the project.
-		d.left = d.left.Union(counted.Intersect(w.probes()))
+		d.left = d.left.Union(w.failing(r, counted.Intersect(w.probes())))
 		// A voter that always lies is caught however little it does.
 		votes, _ := w.votes(r, false)
 		for _, voter := range votes.sorted() {

@@ -41,3 +41,18 @@ func (w *work) suspects() record.Ranges {
 	}
 	return w.probes()
 }
+
+// failing returns those of some probes in which a reveal has most tasks fail.
+// They could halt the project, so an audit draws them all.
+func (w *work) failing(r *record.Record, probes record.Ranges) (blocks record.Ranges) {
+	if len(probes) == 0 {
+		return nil
+	}
+	for _, o := range r.Outputs().Only(probes) {
+		from, to := w.manifest.BlockTasks(o.Block)
+		if failed, _ := w.failures(record.Outputs{o}); 2*uint64(failed) > to-from {
+			blocks = blocks.Append(o.Block, o.Block+1)
+		}
+	}
+	return blocks
+}

@@ -142,7 +142,7 @@ func (p *Pool) Revoke(invite record.Path, name string, standing record.Blob) (*r
 	case p.Revoked(chain.Path()):
 		return nil, errRevoked
 	case standing.Size > record.MaxStanding:
-		return nil, errors.New("it has over two million records in finished projects: `covey remove` some of those first")
+		return nil, errors.New("it has over two million records in finished projects, which is the limit")
 	}
 	revoked := &record.Revoked{Invite: invite, Standing: standing}
 	r := p.signer.Sign(record.Body{Kind: record.Revocation, Project: record.Members, Reason: record.Printable(name, record.MaxName), Revoked: revoked})
