@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"time"
 
 	"github.com/covey-mesh/covey/ledger"
@@ -101,6 +102,14 @@ func (n *Node) carryOut(effects workpool.Effects) error {
 	if n.store.err != nil {
 		return n.store.err
 	}
+	unstored := effects.Store
+	if slices.ContainsFunc(effects.Store, func(e record.Entry) bool { return e.Record.Kind == record.Tasks }) {
+		// Jobs read added tasks from the disk.
+		if err := n.ledger.Append(effects.Store, nil); err != nil {
+			return err
+		}
+		unstored = nil
+	}
 	for _, job := range effects.Compute {
 		n.startJob(job)
 	}
@@ -110,7 +119,7 @@ func (n *Node) carryOut(effects workpool.Effects) error {
 	for _, lease := range effects.Leases {
 		n.mesh.Gossip(lease)
 	}
-	if err := n.ledger.Append(effects.Store, effects.Release); err != nil {
+	if err := n.ledger.Append(unstored, effects.Release); err != nil {
 		return err
 	}
 	for _, e := range effects.Store {

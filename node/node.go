@@ -175,6 +175,9 @@ func (n *Node) start(addresses mesh.Addresses, ticket *record.Ticket) error {
 	if err := n.barRevoked(); err != nil {
 		return err
 	}
+	n.mesh.WatchTwins(sync.OnceFunc(func() {
+		n.config.Log.Warn("a copy of this data folder is running too. Both work, as one voter, but slowly: give each device a folder of its own with `covey join`")
+	}))
 	mesh.Serve(n.mesh, holdsProtocol, n.keeper.serveHolds)
 	n.blobs = blobs.New(n.ledger, n.mesh, n.inputBlobs)
 	n.checkpoints = checkpoints.New(n.ledger, n.mesh, n.checkpointRules)
@@ -191,7 +194,7 @@ func (n *Node) start(addresses mesh.Addresses, ticket *record.Ticket) error {
 	if err := n.mesh.Start(); err != nil {
 		return err
 	}
-	if n.hasPeers && len(n.mesh.Members()) == 0 {
+	if n.hasPeers && len(n.mesh.Members()) == 0 && n.whyRevoked() == "" {
 		n.config.Log.Warn("no other member has answered yet: one must be running, at an address that this device can reach")
 	}
 	return nil

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/covey-mesh/covey/workpool/project"
@@ -16,8 +17,15 @@ func (s scene) clone(n *device, cores int) *device {
 	n.Kill()
 	check(s, os.RemoveAll(twin.Dir()))
 	check(s, os.CopyFS(twin.Dir(), os.DirFS(n.Dir())))
-	s.restart(n, cores)
-	s.restart(twin, cores)
+	// It may have been killed before it remembered any member.
+	var peers []string
+	for _, other := range s.mesh.Nodes {
+		if other.Running() {
+			peers = append(peers, "--peer", s.described(other).Addrs[0])
+		}
+	}
+	check(s, n.Restart(s.ctx, cores, peers...))
+	check(s, twin.Restart(s.ctx, cores, peers...))
 	return twin
 }
 
@@ -67,4 +75,15 @@ func TestCopiedPublisherRulesAndPublishesInHarmony(t *testing.T) {
 		s.await(n, ids[0], func(status project.Status) bool { return status.Tasks == 6 && completed(status) })
 	}
 	s.finish(ids[0], s.run(keeper, "results", ids[0]), publisher, twin, keeper)
+}
+
+func TestInputsOfBothCopiesOfAPublisherReachTheMesh(t *testing.T) {
+	s := newScene(t)
+	publisher, volunteers := s.gather(2)
+	twin := s.clone(publisher, 0)
+	for i, n := range []*device{publisher, twin, publisher, twin} {
+		dir := s.folder(map[string]string{"covey.toml": "kernel = 'sum'\ntable = 't.csv'", "t.csv": "a\n1\n" + "2345"[i:i+1]})
+		s.finish(s.run(n, "publish", dir), s.run(n, "try", dir), publisher, twin, volunteers[0], volunteers[1])
+	}
+	s.until("the copy warns", func() bool { return strings.Contains(twin.Stderr(), "a copy of this data folder") })
 }
