@@ -22,6 +22,10 @@ func (l *Lab) namespace() *namespace {
 	ns := &namespace{l, file}
 	// An IPv6 address is usable at once, without the search for a duplicate.
 	ns.sysctl("ipv6/conf/default/accept_dad", "0")
+	// Where br_netfilter is loaded, a router would see frames that only cross a bridge, and not translate them later.
+	if _, err := os.Stat("/proc/sys/net/bridge"); err == nil {
+		ns.sysctl("bridge/bridge-nf-call-iptables", "0")
+	}
 	ns.ip("link set lo up")
 	return ns
 }

@@ -65,7 +65,9 @@ func TestNAT(t *testing.T) {
 	first, second := open(a), open(b)
 	for _, ports := range []Ports{KeepPorts, RandomPorts} {
 		home := l.NAT(ports)
-		inner := open(home.Host())
+		h := home.Host()
+		h.Delay(time.Millisecond) // which puts a second bridge before the router
+		inner := open(h)
 		outer := inner.reaches(first, at(a.IP()))
 		second.send(outer, "unasked")
 		first.reaches(inner, outer)
