@@ -87,14 +87,14 @@ func TestPartitionHeals(t *testing.T) {
 func partition(t *testing.T, spoil func(*netlab.Host)) {
 	s, lab := newLab(t)
 	s = s.patient()
-	hosts := publicHosts(lab, 5)
+	hosts := []*netlab.Host{lab.Public(), lab.Public(), lab.NAT(netlab.RandomPorts).Host(), lab.Public(), lab.NAT(netlab.RandomPorts).Host()}
 	for _, h := range hosts {
 		spoil(h)
 	}
 	began := time.Now()
 	nodes := s.gatherOn(hosts)
 	t.Logf("five nodes met in %.1f s", time.Since(began).Seconds())
-	publisher, near, far := nodes[0], nodes[1], nodes[3]
+	publisher, near, far := nodes[0], nodes[2], nodes[4]
 	id, want, hurry := s.dawdle(publisher, sized(300, 600))
 	for _, n := range nodes {
 		s.await(n, id, arrived)
