@@ -36,7 +36,7 @@ type Ledger struct {
 	// compacting is held while Badger's own compactions are stopped.
 	compacting sync.Mutex
 	undropped  atomic.Bool  // a removed project may still have keys
-	garbage    atomic.Int64 // bytes of held outputs put in Badger since it was compacted
+	garbage    atomic.Int64 // the most bytes that compacting Badger could give back
 	emptying   atomic.Int32 // goroutines at work on the trash
 	background sync.WaitGroup
 	closing    atomic.Bool

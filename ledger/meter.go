@@ -91,7 +91,9 @@ func (l *Ledger) remeasure(rest time.Duration) {
 		tables, all = l.survey()
 	}
 	m.used.Add(all.total() - guess)
-	m.measured.Store(all.total())
+	if m.measured.Swap(all.total()) == 0 {
+		l.garbage.Add(tables) // for all that is known of earlier runs
+	}
 	m.shared, m.ended, m.took = len(all.shared), time.Now(), time.Since(began)
 	l.fillSpare(tables)
 }

@@ -189,3 +189,33 @@ func TestHeldChainsAreBounded(t *testing.T) {
 		t.Errorf("took %d chains into %d files", held, len(files))
 	}
 }
+
+func TestADeviceOnAnOpenInviteSharesWithNobody(t *testing.T) {
+	t.Parallel()
+	public := testmesh.OpenInvite()
+	for _, policy := range []Policy{Anyone, SameVoter} {
+		member := join(t, policy)
+		stranger := start(t, testmesh.New(t, public), policy, member)
+		another := start(t, testmesh.New(t, public), policy, member, stranger)
+		stranger.run(t, key, policy, frames(1, 3))
+		member.run(t, key, policy, frames(2, 2))
+		member.resumes(t, policy, frames(2, 2))
+		another.resumes(t, policy, nil)
+		if len(member.paths()) != 1 || len(stranger.paths()) != 1 || len(another.paths()) != 0 {
+			t.Errorf("a chain was copied under policy %d", policy)
+		}
+	}
+}
+
+func TestCopiesAreDroppedAndOwnChainsStay(t *testing.T) {
+	t.Parallel()
+	author := join(t, Anyone)
+	holder := join(t, Anyone, author)
+	author.run(t, key, Anyone, frames(1, 3))
+	holder.awaits(t, 3)
+	author.DropCopies()
+	holder.DropCopies()
+	if len(author.paths()) != 1 || len(holder.paths()) != 0 {
+		t.Errorf("the author has %v, and the holder %v", author.paths(), holder.paths())
+	}
+}
