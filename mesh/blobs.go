@@ -60,6 +60,10 @@ func (m *Mesh) ServeBlobs(source BlobSource) {
 
 // HasBlob reports whether a member says that it has a blob.
 func (m *Mesh) HasBlob(ctx context.Context, member Member, project record.ID, b record.Blob) bool {
+	return m.anyTwin(member.ID, func() bool { return m.hasBlob(ctx, member, project, b) })
+}
+
+func (m *Mesh) hasBlob(ctx context.Context, member Member, project record.ID, b record.Blob) bool {
 	s, err := m.Call(ctx, member, blobProtocol, blobRequest{Project: project, Blobs: []record.Blob{b}, Asking: true})
 	if err != nil {
 		return false

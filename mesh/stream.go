@@ -84,7 +84,7 @@ func (s *Stream) HangUp() {
 
 // open opens a stream to a connected peer. It is reset when ctx ends, until stop is called.
 func (m *Mesh) open(ctx context.Context, p peer.ID, id protocol.ID) (s network.Stream, stop func() bool, err error) {
-	if s, err = m.host.NewStream(network.WithNoDial(ctx, "members only"), p, id); err != nil {
+	if s, err = m.newStream(ctx, p, id); err != nil {
 		return nil, nil, err
 	}
 	return s, context.AfterFunc(ctx, func() { s.Reset() }), nil
