@@ -21,6 +21,8 @@ const settleTime = 2 * time.Second
 // meter knows what the data folder takes: a measurement, and a generous guess at what was written since.
 type meter struct {
 	used, measured atomic.Int64
+	// shrunk is set when a removal has freed room since.
+	shrunk atomic.Bool
 	// staging has the scratch folders whose bytes are reserved.
 	staging sync.Map
 
@@ -80,7 +82,7 @@ func (l *Ledger) remeasure(rest time.Duration) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	began := time.Now()
-	if began.Sub(m.ended) < rest*m.took {
+	if !m.shrunk.Swap(false) && began.Sub(m.ended) < rest*m.took {
 		return
 	}
 	guess := m.used.Load()

@@ -75,6 +75,7 @@ func (l *Ledger) dropLocked(project record.ID) error {
 	if err := l.db.DropPrefix(prefixes...); err != nil {
 		return err
 	}
+	l.meter.shrunk.Store(true)
 	return l.writeLocked(urgent, pair{key(tombstonePrefix, project, nil), dropped})
 }
 

@@ -75,6 +75,7 @@ func (l *Ledger) discard(dirs ...string) {
 	l.briefly(func() {
 		defer l.emptying.Add(-1)
 		l.empty(l.root, trash)
+		l.meter.shrunk.Store(true)
 	})
 }
 

@@ -25,6 +25,9 @@ func (k *keeper) makeRoom(bytes int64) (again bool) {
 	}
 	enough := func() bool {
 		deleting := k.tidy()
+		for began := time.Now(); deleting && time.Since(began) < evictWait && k.ctx.Err() == nil; deleting = k.tidy() {
+			k.sleep(shortRest)
+		}
 		k.ledger.Measure()
 		return deleting || k.ledger.BudgetRoom() >= bytes+k.slack() || k.ctx.Err() != nil
 	}

@@ -122,6 +122,7 @@ func (n *Node) rewind(cause error) error {
 		n.keeper.sleep(time.Second)
 	case isFull(cause):
 		n.mute = true
+		n.config.Log.Warn("a write found the disk full: the work that it held will be done again")
 	default:
 		return cause
 	}

@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -49,17 +50,20 @@ func TestDiskFilledWhileTheNodeWrites(t *testing.T) {
 	n, rng := volunteers[0], rand.New(rand.NewPCG(*killSeed, 0))
 	s.moveToSmallDisk(n, 1)
 	filler, w := filepath.Join(n.Dir(), "filler"), s.witness(n)
+	undone := 0
 	for round := range rounds {
 		// In turn, its records are files and lie in Badger.
 		text := []string{sums(1<<30, 1000), spins(1<<20, 1, 2)}[round%2]
 		id := s.publish(publisher, text)
 		s.await(n, id, underWay)
 		time.Sleep(time.Duration(rng.IntN(100)) * time.Millisecond)
+		logged := len(n.Stderr())
 		s.fill(filler)
 		s.awaitPause(n, "disk is nearly full")
 		w.verified[id] = s.await(n, id, waitingFor("disk is nearly full")).Verified
 		s.run(publisher, "cancel", id)
 		s.await(n, id, func(status project.Status) bool { return status.State == project.Cancelled })
+		undone += strings.Count(n.Stderr()[logged:], "a write found")
 		if round%4 > 0 {
 			for _, other := range s.mesh.Nodes {
 				other.Kill()
@@ -76,5 +80,6 @@ func TestDiskFilledWhileTheNodeWrites(t *testing.T) {
 		check(t, os.Remove(filler))
 		s.until("it resumes", func() bool { return s.described(n).State != "paused" })
 	}
+	t.Logf("%d rounds, with %d writes undone", rounds, undone)
 	s.finish(s.publish(publisher, sums(1000, 10)), s.try(sums(1000, 10)), n, publisher)
 }

@@ -16,7 +16,10 @@ import (
 	"github.com/covey-mesh/covey/workpool/project"
 )
 
-var killSeed = flag.Uint64("killseed", 1, "seeds the moments at which nodes are killed")
+var (
+	killSeed   = flag.Uint64("killseed", 1, "seeds the moments at which nodes are killed")
+	killRounds = flag.Int("killrounds", 200, "rounds of kills, with -long")
+)
 
 // witness notes what one node has acknowledged.
 type witness struct {
@@ -100,7 +103,7 @@ func TestKillsAtRandomMomentsLoseNothing(t *testing.T) {
 	if *long {
 		ctx, cancel := context.WithTimeout(t.Context(), 15*time.Minute)
 		defer cancel()
-		s.ctx, rounds = ctx, 200
+		s.ctx, rounds = ctx, *killRounds
 	}
 	rng := rand.New(rand.NewPCG(*killSeed, 0))
 	upTo := func(d time.Duration) time.Duration { return time.Duration(rng.Int64N(int64(d))) }
