@@ -109,7 +109,9 @@ func (m *Mesh) answer(v *visit, w *wire, q *request) error {
 		if err := t.wait(v.ctx, pushed); err != nil {
 			return err
 		}
-		m.judge(v.ctx, v, q.Offer)
+		if m.judge(v.ctx, v, q.Offer) != record.Accepted {
+			t.charge(pushed, perRecord) // nobody relays by offering
+		}
 		raw, _ := m.Handler.Raw(q.Project, record.Sum(q.Offer))
 		return w.send(&answer{Holds: raw != nil})
 	case len(q.Spans) > 0:

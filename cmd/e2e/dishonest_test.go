@@ -120,7 +120,7 @@ func compare(t *testing.T, name string, without, with outcome) {
 
 func TestDishonestMembersAllAtOnce(t *testing.T) {
 	needLinux(t)
-	s, file := newScene(t), spins(100, 1, 2)
+	s, file := newScene(t), sums(2000, 10)
 	all := []attack{lie, hoard, replay, floodValid, floodInvalid, floodLarge, floodProjects}
 	o := s.endure(file, s.try(file), 3*time.Second, all...)
 	t.Logf("%.1f s, and a peak of %d MiB", o.took.Seconds(), o.peak>>20)
