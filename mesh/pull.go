@@ -4,7 +4,6 @@ import (
 	"errors"
 	"math/rand/v2"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/covey-mesh/covey/ledger/record"
@@ -32,8 +31,6 @@ type pull struct {
 	tab     *tab
 	wire    *wire
 	project record.ID
-	// stalled ends the node's wait for a new project's records.
-	stalled *time.Timer
 
 	again  bool // the member has more that can be had soon
 	putOff bool // it has records that cannot be had yet
@@ -50,9 +47,7 @@ func (p *pull) run() error {
 			return nil
 		}
 		p.Handler.CatchingUp(p.project, true)
-		done := sync.OnceFunc(func() { p.Handler.CatchingUp(p.project, false) })
-		p.stalled = time.AfterFunc(busyPeriod, done)
-		defer func() { p.stalled.Stop(); done() }()
+		defer p.Handler.CatchingUp(p.project, false)
 		if err := p.fetch(p.wire, []record.ID{p.project}, p.takeWithCites); err != nil {
 			return err
 		}
@@ -221,8 +216,8 @@ func (p *pull) take(batch []*record.Record) (pending []*record.Record, _ error) 
 			// A lease is never stored, so no honest member lists one.
 			if r.Kind == record.Lease {
 				err = malformed{errors.New("a lease in a catch-up")}
-			} else if p.turns.take(p); p.stalled != nil {
-				p.stalled.Reset(busyPeriod)
+			} else {
+				p.turns.take(p)
 			}
 		case record.Invalid:
 			err = malformed{errors.New("an invalid record")}

@@ -202,6 +202,10 @@ func (w *work) announce() {
 	if !w.running() || !own.stale && reason == own.reason && !p.due(own.renewAt) {
 		return
 	}
+	// A node that is catching up may be about to learn that the round is long done.
+	if w.plan.fault == "" && len(w.mine()) == 0 && !p.due(w.plan.resumeAt) {
+		return
+	}
 	blocks := w.mine().Union(own.lingering(p.now))
 	terms := record.Terms{Duration: idleLease, Pace: w.plan.pace}
 	if len(blocks) > 0 {

@@ -55,6 +55,9 @@ func FuzzRequests(f *testing.F) {
 	var seed bytes.Buffer
 	_ = gob.NewEncoder(&seed).Encode(&request{Kernel: "sum", Fields: fields, Rows: 2, Inputs: kernels.NewTable(fields, 2).Encode(nil, 0, 2)})
 	f.Add(seed.Bytes())
+	var nameless bytes.Buffer
+	_ = gob.NewEncoder(&nameless).Encode(&request{Rows: 1})
+	f.Add(nameless.Bytes())
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var q request
 		if gob.NewDecoder(bytes.NewReader(data)).Decode(&q) != nil {

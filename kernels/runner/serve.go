@@ -95,6 +95,9 @@ func (s *server) answer(q *request, a *response) error {
 			s.ballast = make([]byte, 16<<20)
 		}
 	}
+	if s.setup == nil && (q.Describe || q.Kernel == "") {
+		return errors.New("the request names no kernel")
+	}
 	if q.Describe {
 		return s.describe(a)
 	}
