@@ -1,7 +1,9 @@
 package e2e
 
 import (
+	"archive/zip"
 	"encoding/json"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -97,4 +99,31 @@ func TestManyInvitesAndALongHistory(t *testing.T) {
 	}
 	timed("revoke", "class#9999")
 	timed("revoke", "volunteer 1")
+}
+
+// The first release's headers name only a voter, and it kept no list of devices.
+func TestInvitesOfAnOldDataFolder(t *testing.T) {
+	s := newScene(t)
+	folder, err := zip.OpenReader("testdata/format1.zip")
+	check(t, err)
+	defer folder.Close()
+	old := s.found("old", 0)
+	old.Kill()
+	check(t, os.RemoveAll(old.Dir()))
+	check(t, os.CopyFS(old.Dir(), folder))
+	s.restart(old, 0)
+
+	var listed, computed uint64
+	all := reported[[]client.Invite](s, old, "invites")
+	for _, i := range all {
+		if listed += i.Computed; len(i.Devices) == 0 || i.Role == "unknown" {
+			t.Errorf("an invite is listed as %+v", i)
+		}
+	}
+	for _, name := range []string{"done", "sealed"} {
+		computed += s.status(old, name).Computed
+	}
+	if len(all) < 2 || listed != computed || computed == 0 {
+		t.Errorf("%d invites have %d of the %d computations", len(all), listed, computed)
+	}
 }
