@@ -10,6 +10,8 @@ import (
 	"github.com/covey-mesh/covey/workpool/project"
 )
 
+const redone = "other nodes will compute the invite's blocks again."
+
 // Revocation is what revoking an invite did.
 type Revocation struct {
 	// Invites has the invite, and then those known to be below it.
@@ -42,19 +44,18 @@ func (n *Node) Revoke(ctx context.Context, who string) (out Revocation, err erro
 	case !id.Credential.Chain.MayRevoke(target.path):
 		return out, refuse(Conflict, "cannot revoke %s: only the founder, or a steward above it, can", target.describe())
 	}
-	kept := newStanding(target.path)
-	if !target.Revoked {
-		out.Warnings = n.survey(ctx, kept)
+	if !target.Revoked && !n.catchUpWithout(ctx, target.path) {
+		out.Warnings = append(out.Warnings, "This node was still fetching projects. In those that it lacked, "+redone)
 	}
 	if ctx.Err() != nil {
-		return out, ctx.Err() // a survey that was cut short must not decide what stands
+		return out, ctx.Err() // a catch-up that was cut short must not decide what stands
 	}
 	var r *record.Record
 	var before []string
 	var failed error
 	err = n.commit(ctx, func() {
 		before = n.cancelled()
-		r, out.Already, failed = n.revoke(target, kept)
+		r, failed = n.revoke(target, &out)
 	})
 	if err != nil || failed != nil {
 		return out, cmp.Or(err, failed)
@@ -81,14 +82,16 @@ func (n *Node) Revoke(ctx context.Context, who string) (out Revocation, err erro
 }
 
 // revoke must be called by the loop, so that no project finishes between the list and the record.
-func (n *Node) revoke(target *Invite, kept *standing) (r *record.Record, already bool, err error) {
+func (n *Node) revoke(target *Invite, out *Revocation) (r *record.Record, err error) {
 	for _, r := range n.pool.Revocations() {
-		if r.Revoked.Invite.Covers(target.path) {
-			return r, true, nil
+		if out.Already = r.Revoked.Invite.Covers(target.path); out.Already {
+			return r, nil
 		}
 	}
-	kept.gather(n)
-	list := kept.list()
+	list, whole := n.standing(target.path)
+	if !whole {
+		out.Warnings = append(out.Warnings, "This node's lists of the projects that it has deleted are damaged or too long. In some of those, "+redone)
+	}
 	if len(list) > 0 {
 		_, err = n.ledger.PutBlob(record.Members, list)
 	}
@@ -96,9 +99,9 @@ func (n *Node) revoke(target *Invite, kept *standing) (r *record.Record, already
 		r, err = n.pool.Revoke(target.path, InviteLabel(target.Name, target.Number), record.BlobOf(list))
 	}
 	if err != nil {
-		return nil, false, refuse(Conflict, "cannot revoke %s: %v", target.describe(), err)
+		return nil, refuse(Conflict, "cannot revoke %s: %v", target.describe(), err)
 	}
-	return r, false, nil
+	return r, nil
 }
 
 // cancelled must be called by the loop.

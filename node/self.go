@@ -19,10 +19,11 @@ const (
 	// revokedNote has the record that revoked the node's own invite.
 	revokedNote = "revoked"
 	// backupNote is there once the founder's key has been backed up.
-	backupNote = "backup"
-	madeNote   = "made/"   // then the mesh, and a voter
-	metNote    = "met/"    // then the mesh, a voter and a node
-	digestNote = "digest/" // then a project
+	backupNote   = "backup"
+	madeNote     = "made/"     // then the mesh, and a voter
+	metNote      = "met/"      // then the mesh, a voter and a node
+	standingNote = "standing/" // then the mesh, and a project
+	digestNote   = "digest/"   // then a project
 )
 
 // self is who a node is, from run to run.

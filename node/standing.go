@@ -2,81 +2,112 @@ package node
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"math/rand/v2"
 	"slices"
-	"strings"
-	"time"
 
+	"github.com/covey-mesh/covey/ledger"
 	"github.com/covey-mesh/covey/ledger/record"
 	"github.com/covey-mesh/covey/mesh"
+	"github.com/covey-mesh/covey/workpool/project"
 )
 
-const (
-	// Before it revokes, a node spends up to catchUpWait learning from some members
-	// which projects are finished, and up to recallWait on those that it has evicted.
-	membersAsked = 3
-	recallWait   = 20 * time.Second
-)
+// membersAsked is how many a node catches up from before it revokes.
+const membersAsked = 3
 
-// standing gathers an invite's records in finished projects, which may not all fit the disk at once.
-type standing struct {
-	invite record.Path
-	ids    map[record.ID]bool
+// keptRecords is one invite's records in a finished project that the node no longer has.
+type keptRecords struct {
+	Invite record.Path   `cbor:"1,keyasint"`
+	IDs    record.IDList `cbor:"2,keyasint"`
 }
 
-func newStanding(invite record.Path) *standing { return &standing{invite, map[record.ID]bool{}} }
-
-// gather must be called by the loop.
-func (s *standing) gather(n *Node) {
-	for id := range n.pool.Standing(s.invite).All {
-		s.ids[id] = true
+// keepStanding lists a finished project's records before it is deleted, or a
+// later revocation would reopen it on every other node. Only the loop may call it.
+func (n *Node) keepStanding(id record.ID) {
+	own := n.self.Identity
+	if state := n.pool.State(id); state == "" || state == project.Running || own.Voter().Role != record.Steward {
+		return
+	}
+	if err := n.writeStanding(id); err != nil {
+		n.config.Log.Warn("cannot list a project's records, so revoking one of its voters would reopen it", "id", id, "error", err)
 	}
 }
 
-func (s *standing) list() record.IDList { return record.ListIDs(slices.Collect(maps.Keys(s.ids))) }
-
-// survey keeps a node that is new, behind or short of room from undoing finished projects.
-func (n *Node) survey(ctx context.Context, s *standing) (warnings []string) {
-	const redone = "other nodes will compute the invite's blocks again."
-	if !n.catchUpWithout(ctx, s.invite) {
-		warnings = append(warnings, "This node was still fetching projects. In those that it lacked, "+redone)
+func (n *Node) writeStanding(id record.ID) error {
+	headers, err := n.ledger.Headers(id)
+	if err != nil {
+		return err
 	}
-	var evicted, missed []string
-	names := map[string]string{}
-	_ = n.query(ctx, func() {
-		for _, p := range n.absent {
-			if p.Status.Evicted {
-				evicted, names[p.Status.ID] = append(evicted, p.Status.ID), p.Status.Name
+	// A note whose name ended in the ID would be deleted with the project.
+	name := n.meshNotes(standingNote) + id.String() + ".ids"
+	paths, ids := map[string]record.Path{}, map[string][]record.ID{}
+	var old record.Blob
+	// It may have been evicted before, and have come back only in part.
+	if found, _ := n.ledger.Note(name, &old); found {
+		earlier, _ := n.readStanding(old)
+		for _, k := range earlier {
+			paths[pathKey(k.Invite)], ids[pathKey(k.Invite)] = k.Invite, slices.Collect(k.IDs.All)
+		}
+	}
+	for _, h := range headers {
+		if h.Node == (record.Key{}) { // a header of data format 1
+			if r, _ := n.ledger.Record(id, h.ID); r != nil {
+				h.Invite = r.Author.Chain.Path()
 			}
 		}
-		if len(evicted) > 0 {
-			s.gather(n) // fetching those may evict others
-		}
-	})
-	ctx, cancel := context.WithTimeout(ctx, recallWait)
-	defer cancel()
-	for _, id := range evicted {
-		if !n.gatherEvicted(ctx, s, id) {
-			missed = append(missed, fmt.Sprintf("%q", names[id]))
+		if key := pathKey(h.Invite); n.self.Identity.Credential.Chain.MayRevoke(h.Invite) {
+			paths[key], ids[key] = h.Invite, append(ids[key], h.ID)
 		}
 	}
-	if len(missed) > 0 {
-		warnings = append(warnings, fmt.Sprintf("This node could not fetch again %d of the projects that it had evicted, such as %s. In those, %s",
-			len(missed), strings.Join(missed[:min(len(missed), 3)], ", "), redone))
+	var kept []keptRecords
+	for _, key := range slices.Sorted(maps.Keys(paths)) {
+		kept = append(kept, keptRecords{paths[key], distinctIDs(ids[key])})
 	}
-	return warnings
+	if len(kept) == 0 {
+		return nil
+	}
+	b, err := n.ledger.PutBlob(record.Members, record.Marshal(kept))
+	if err == nil {
+		err = n.ledger.SetNote(name, b)
+	}
+	if err == nil && old != b && old.Size > 0 {
+		n.ledger.DropBlobs(record.Members, []record.Blob{old})
+	}
+	return err
 }
 
-func (n *Node) gatherEvicted(ctx context.Context, s *standing, id string) bool {
-	if ctx.Err() != nil {
-		return false
+func distinctIDs(ids []record.ID) record.IDList {
+	return record.ListIDs(slices.Compact(slices.Collect(record.ListIDs(ids).All)))
+}
+
+func (n *Node) readStanding(b record.Blob) (kept []keptRecords, err error) {
+	data, err := n.ledger.Blobs(record.Members).Read(b)
+	if err == nil {
+		err = record.Unmarshal(data, &kept)
 	}
-	pinned, unpin := context.WithCancel(ctx)
-	defer unpin()
-	_, err := n.find(pinned, id)
-	return err == nil && n.query(ctx, func() { s.gather(n) }) == nil
+	return kept, err
+}
+
+// standing lists an invite's records in finished projects, and reports whether
+// those that the node has deleted are all there. Only the loop may call it.
+func (n *Node) standing(invite record.Path) (list record.IDList, whole bool) {
+	ids := slices.Collect(n.pool.Standing(invite).All)
+	blobs, err := ledger.Notes[record.Blob](n.ledger, n.meshNotes(standingNote))
+	whole = err == nil
+	for _, b := range blobs {
+		kept, err := n.readStanding(b)
+		whole = whole && err == nil
+		for _, k := range kept {
+			switch {
+			case !invite.Covers(k.Invite):
+			case len(ids)*len(record.ID{})+len(k.IDs) > record.MaxStanding:
+				whole = false // and the invite can still be revoked
+			default:
+				ids = slices.AppendSeq(ids, k.IDs.All)
+			}
+		}
+	}
+	return distinctIDs(ids), whole
 }
 
 // catchUpWithout asks members other than an invite's, and reports whether no new project is still arriving.
