@@ -41,8 +41,8 @@ const (
 	recordWeight = 16 << 10
 	// A seal counts once more for each rangesPerSeal, and a project for each bytesPerProject.
 	rangesPerSeal, bytesPerProject = 8, 64 << 10
-	// An invite may send more leases: each second for each running round, and for each useful reveal.
-	leasesPerRound, leasesPerReveal = 4, 8
+	// An invite may send more leases: each second for each running round and connected device, and for each useful reveal.
+	leasesPerRound, leasesPerReveal = 0.2, 8
 	// With maxRunning projects running, an invite's next comes every projectGap.
 	maxRunning, projectGap = 256, time.Minute
 	// maxNotes bounds the seals that are pledged, and those that are cited. A full set starts afresh.
@@ -86,7 +86,11 @@ func (p *Pool) account(author *record.Credential) *account {
 	for m := range meters {
 		a.restore(m, allowances[m].perSecond*elapsed)
 	}
-	a.restore(leases, float64(leasesPerRound*len(p.active))*elapsed)
+	for _, q := range p.peers {
+		if q.voter == invite {
+			a.restore(leases, leasesPerRound*float64(len(p.active))*elapsed)
+		}
+	}
 	a.at = p.now
 	return a
 }
