@@ -167,9 +167,6 @@ func (n *Node) SetDisk(bytes int64) error {
 	return n.ledger.SetBudget(bytes)
 }
 
-// Room returns how many more bytes the data folder should take.
-func (n *Node) Room() int64 { return n.ledger.Room() }
-
 // MakeRoom counts bytes just written to a folder from Scratch, and makes room
 // for those that are coming or says what is lacking.
 func (n *Node) MakeRoom(written, coming int64) error {

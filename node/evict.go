@@ -176,6 +176,7 @@ func (k *keeper) evictIf(p *workpool.Project, still func() bool) bool {
 
 // leaveStub deletes a project but for its status. Only the loop may call it.
 func (n *Node) leaveStub(id record.ID, s project.Status) error {
+	n.keepStanding(id)
 	s.Evicted = true
 	text, _ := json.Marshal(s)
 	err := n.ledger.Evict(id, evictedNote+s.ID, text)

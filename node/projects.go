@@ -27,6 +27,7 @@ func (n *Node) Remove(ctx context.Context, ref string) (project.Status, error) {
 	}
 	failure := errClosed
 	err = n.commit(ctx, func() {
+		n.keepStanding(p.ID)
 		if failure = n.ledger.Remove(p.ID); n.ledger.IsRemoved(p.ID) {
 			n.forget(p.ID)
 		}
