@@ -3,6 +3,7 @@ package mesh
 import (
 	"cmp"
 	"math/rand/v2"
+	"net/netip"
 	"reflect"
 	"slices"
 	"sync"
@@ -17,9 +18,10 @@ const (
 	// are kept for being reachable, so that a full classroom does not push out its relay.
 	maxRemembered = 32
 	// The wait to redial an absent peer doubles. For the n-th absent one it stops
-	// at n² paces, so the traffic is bounded however many have gone.
+	// at n² paces, so the traffic is bounded however many have gone. The pace
+	// is brisk for a peer that the node cannot do without.
 	firstRedial, lastRedial = 250 * time.Millisecond, 15 * time.Minute
-	pace, paceAlone         = 15 * time.Second, 5 * time.Second
+	pace, briskPace         = 15 * time.Second, 5 * time.Second
 )
 
 // entry is a peer worth dialling.
@@ -28,6 +30,8 @@ type entry struct {
 	// given are its addresses from --peer.
 	given     []ma.Multiaddr
 	reachable bool
+	// sees is where it last saw this node.
+	sees netip.Addr
 
 	wait    time.Duration
 	tried   time.Time
@@ -93,24 +97,24 @@ func (b *book) list() (entries []entry) {
 }
 
 // due returns the absent peers to dial now, and how long it is until the next.
-func (b *book) due(now time.Time, absent func(peer.ID) bool, alone bool) (peers []peer.AddrInfo, next time.Duration) {
+func (b *book) due(now time.Time, absent func(peer.ID) bool, needed func(*entry) bool) (peers []peer.AddrInfo, next time.Duration) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	step, n := pace, time.Duration(0)
-	if alone {
-		step = paceAlone
-	}
+	var n time.Duration
 	next = lastRedial
 	for _, e := range b.entries {
 		if !absent(e.ID) {
 			continue
 		}
-		n++
+		step := pace
+		if n++; needed(e) {
+			step = briskPace
+		}
 		longest := min(n*n*step, lastRedial)
 		if e.wait = min(e.wait, longest); now.Sub(e.tried) >= e.wait {
 			addrs := e.all()
 			// An unanswered dial costs 300 bytes over TCP, and 13,000 over QUIC.
-			if tcp := ma.FilterAddrs(addrs, isTCP); e.wait >= pace && len(tcp) > 0 && rand.IntN(8) > 0 {
+			if tcp := ma.FilterAddrs(addrs, isTCP); e.wait >= briskPace && len(tcp) > 0 && rand.IntN(8) > 0 {
 				addrs = tcp
 			}
 			peers = append(peers, peer.AddrInfo{ID: e.ID, Addrs: addrs})

@@ -55,7 +55,7 @@ func (m *Mesh) discover() {
 	m.remember()
 	ctx, cancel := context.WithTimeout(m.ctx, lookTimeout)
 	defer cancel()
-	known, _ := m.book.due(time.Now(), m.absent, true)
+	known, _ := m.book.due(time.Now(), m.absent, m.needed())
 	dialed := make(chan bool, len(known))
 	for _, p := range known {
 		m.spawn(func() { dialed <- m.dial(p) })
@@ -73,6 +73,14 @@ func (m *Mesh) discover() {
 
 func (m *Mesh) absent(p peer.ID) bool {
 	return p != m.host.ID() && m.roster.find(p) == nil && !m.shuns(p)
+}
+
+// needed says whom this node misses most: anybody if it is alone, and a reachable
+// member if it neither is one nor has one.
+func (m *Mesh) needed() func(*entry) bool {
+	members := m.roster.members()
+	cutOff := m.own.get().witness == "" && !slices.ContainsFunc(members, func(v *visit) bool { return v.link.get().reachable() })
+	return func(e *entry) bool { return len(members) == 0 || cutOff && e.reachable }
 }
 
 func (m *Mesh) keepLooking() {
@@ -93,7 +101,7 @@ func (m *Mesh) keepLooking() {
 			}
 			next = time.Now().Add(wait)
 		}
-		due, soonest := m.book.due(time.Now(), m.absent, alone)
+		due, soonest := m.book.due(time.Now(), m.absent, m.needed())
 		for _, p := range due {
 			m.spawn(func() { m.redial(p) })
 		}

@@ -167,6 +167,9 @@ func (m *Mesh) identified(e event.EvtPeerIdentificationCompleted) {
 			l.told = widestFirst(told)
 		}
 	})
+	if l := v.link.get(); l.reachable() && l.observed != nil {
+		m.seenAt(e.Peer, ipOf(l.observed))
+	}
 	if moved {
 		m.note(e.Peer, v)
 		m.spawn(func() { m.dialBack(e.Peer, v) })

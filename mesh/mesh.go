@@ -9,6 +9,7 @@ import (
 	"io"
 	"slices"
 	"sync"
+	"time"
 
 	dht "github.com/libp2p/go-libp2p-kad-dht"
 	dhtpb "github.com/libp2p/go-libp2p-kad-dht/pb"
@@ -75,6 +76,8 @@ type Mesh struct {
 	turns     turns
 	limits    limits
 	door      door
+	// doubted is when seenAt last acted, so that a member cannot keep it busy.
+	doubted time.Time
 	// remembered is what the Handler was last given to keep.
 	remembered Memory
 

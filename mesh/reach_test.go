@@ -31,7 +31,7 @@ func TestRedialsAreBoundedHoweverManyHaveGone(t *testing.T) {
 	}
 	start, dials := time.Now(), map[peer.ID]int{}
 	for now := start; now.Sub(start) < 2*time.Hour; {
-		due, next := b.due(now, func(peer.ID) bool { return true }, false)
+		due, next := b.due(now, func(peer.ID) bool { return true }, func(*entry) bool { return false })
 		for _, p := range due {
 			if now.Sub(start) > time.Hour {
 				dials[p.ID]++

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/libp2p/go-libp2p/core/network"
+	"github.com/libp2p/go-libp2p/core/peer"
 )
 
 const (
@@ -65,6 +66,21 @@ func (m *Mesh) wake(networks []netip.Prefix, left bool) {
 	signal(m.lan.moved)
 	m.own.beginStay(m.ctx)
 	m.book.hurry()
+	m.doubt()
+}
+
+// seenAt doubts every connection if a member sees this node at a new address, as when its router has one.
+func (m *Mesh) seenAt(p peer.ID, ip netip.Addr) {
+	var before netip.Addr
+	m.book.edit(p, func(e *entry) { before, e.sees = e.sees, ip })
+	if before.Is4() && ip.Is4() && before != ip && time.Since(m.doubted) > nap {
+		m.doubted = time.Now()
+		m.doubt()
+	}
+}
+
+// doubt closes the connections that do not answer.
+func (m *Mesh) doubt() {
 	for _, c := range m.swarm.Conns() {
 		m.spawn(func() {
 			if !m.answers(c) {

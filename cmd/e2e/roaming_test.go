@@ -52,15 +52,38 @@ func TestNodeIsBackAfterASleepOrAMove(t *testing.T) {
 				}
 
 				change(s, lab, home, host, laptop)
-				began := time.Now()
-				s.await(publisher, s.publish(publisher, "kernel = 'sum'\nverify.quorum = 1\nparams.a = 1"), completed)
-				took := time.Since(began)
-				if t.Logf("back in %.1f s", took.Seconds()); *long && took > 10*time.Second {
-					t.Error("that is over 10 s")
-				}
+				s.awaitBack(publisher)
 				check(t, localmesh.AwaitPeers(s.ctx, s.mesh.Nodes, 2))
 			})
 		}
+	}
+}
+
+// The sleeper cannot dial the others, which still have each other.
+func TestReachableMemberIsBackAfterASleep(t *testing.T) {
+	needLong(t)
+	s, lab := newLab(t)
+	host := lab.Public()
+	relay := s.on(host).found("relay", 0)
+	first := s.on(lab.NAT(netlab.KeepPorts).Host()).join("first", s.invite(relay), 1)
+	second := s.on(lab.NAT(netlab.KeepPorts).Host()).join("second", s.invite(relay), 1)
+	s.awaitLink(first, second, "direct")
+	check(t, relay.Freeze())
+	host.Down()
+	time.Sleep(75 * time.Second)
+	host.Up()
+	check(t, relay.Thaw())
+	s.awaitBack(relay)
+}
+
+// awaitBack times a project of one task, which other nodes must compute.
+func (s scene) awaitBack(publisher *device) {
+	s.Helper()
+	began := time.Now()
+	s.await(publisher, s.publish(publisher, "kernel = 'sum'\nverify.quorum = 1\nparams.a = 1"), completed)
+	took := time.Since(began)
+	if s.Logf("back in %.1f s", took.Seconds()); *long && took > 10*time.Second {
+		s.Error("that is over 10 s")
 	}
 }
 
