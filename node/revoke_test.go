@@ -11,6 +11,22 @@ import (
 )
 
 func TestRevokingSparesAProjectThatWasEvicted(t *testing.T) {
+	revokeAfter(t, func(n *Node, done project.Status) (err error) {
+		id, _ := record.ParseID(done.ID)
+		testmesh.Check(t, n.commit(t.Context(), func() { err = n.leaveStub(id, done) }))
+		return err
+	})
+}
+
+func TestRevokingSparesAProjectThatWasRemoved(t *testing.T) {
+	revokeAfter(t, func(n *Node, done project.Status) error {
+		_, err := n.Remove(t.Context(), done.ID)
+		return err
+	})
+}
+
+// revokeAfter has the founder delete a finished project, and then revoke its only voter.
+func revokeAfter(t *testing.T, drop func(*Node, project.Status) error) {
 	founder := start(t, "honest")
 	member := func(name string, cores int) *Node {
 		tickets, err := founder.Invite(Invitation{Name: name, Count: 1})
@@ -30,9 +46,7 @@ func TestRevokingSparesAProjectThatWasEvicted(t *testing.T) {
 			return done.State == project.Complete
 		})
 	}
-	id, _ := record.ParseID(o.ID)
-	testmesh.Check(t, founder.commit(t.Context(), func() { err = founder.leaveStub(id, done) }))
-	testmesh.Check(t, err)
+	testmesh.Check(t, drop(founder, done))
 
 	r, err := founder.Revoke(t.Context(), "worker")
 	testmesh.Check(t, err)
