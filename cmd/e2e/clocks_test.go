@@ -72,6 +72,7 @@ func (s scene) allVote(publisher *device, nodes []*device) time.Time {
 }
 
 func TestWrongClocksChangeNothing(t *testing.T) {
+	t.Parallel()
 	for _, transport := range []string{"tcp/0", "udp/0/quic-v1"} {
 		t.Run(transport[:3], func(t *testing.T) {
 			s, lab := newLab(t)

@@ -75,6 +75,7 @@ func (s scene) awaitMore(n *device, id string, blocks uint64) {
 }
 
 func TestPartitionHeals(t *testing.T) {
+	t.Parallel()
 	t.Run("good links", func(t *testing.T) { partition(t, func(*netlab.Host) {}) })
 	t.Run("loss and delay", func(t *testing.T) {
 		partition(t, func(h *netlab.Host) {
@@ -88,14 +89,19 @@ func partition(t *testing.T, spoil func(*netlab.Host)) {
 	s, lab := newLab(t)
 	s = s.patient()
 	hosts := []*netlab.Host{lab.Public(), lab.Public(), lab.NAT(netlab.RandomPorts).Host(), lab.Public(), lab.NAT(netlab.RandomPorts).Host()}
-	for _, h := range hosts {
+	// Joining over bad links is slow, so the quick form spoils them afterwards.
+	early := sized(0, len(hosts))
+	for _, h := range hosts[:early] {
 		spoil(h)
 	}
 	began := time.Now()
 	nodes := s.gatherOn(hosts)
 	t.Logf("five nodes met in %.1f s", time.Since(began).Seconds())
+	for _, h := range hosts[early:] {
+		spoil(h)
+	}
 	publisher, near, far := nodes[0], nodes[2], nodes[4]
-	id, want, hurry := s.dawdle(publisher, sized(300, 600))
+	id, want, hurry := s.dawdle(publisher, sized(200, 600))
 	for _, n := range nodes {
 		s.await(n, id, arrived)
 	}
@@ -148,7 +154,7 @@ func TestMeshOutlivesRestartsAndItsFounder(t *testing.T) {
 	check(t, localmesh.AwaitPeers(s.ctx, nodes, 2))
 	early := s.invite(founder)
 
-	id, want, hurry := s.dawdle(founder, 250)
+	id, want, hurry := s.dawdle(founder, sized(150, 300))
 	var slowest time.Duration
 	for _, n := range slices.Repeat(nodes, sized(1, 3)) {
 		s.await(n, id, underWay)
