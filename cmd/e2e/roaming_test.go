@@ -102,7 +102,7 @@ func TestCheckpointsCrossARelay(t *testing.T) {
 var idle = flag.Duration("idle", 2*time.Minute, "how long to measure idle traffic")
 
 // Looks for members come every ten minutes, so the default time misses them. It
-// allows for them instead, with more than a run with -idle 30m shows that they add.
+// leaves 1 MB an hour for them instead.
 func TestIdleTraffic(t *testing.T) {
 	needLong(t)
 	const size, settle, looks = 20, 20 * time.Second, 1e6
