@@ -111,13 +111,20 @@ func TestKillsAtRandomMomentsLoseNothing(t *testing.T) {
 	check(t, err)
 	volunteer := s.join("volunteer", s.invite(publisher), 1, withBudget...)
 	// This leaves the volunteer so little room that it evicts all the time.
-	s.await(volunteer, s.publish(volunteer, bulk("own", 27)), completed)
+	s.await(volunteer, s.publish(volunteer, bulk("own", 29)), completed)
 	text := sums(100_000, 500)
 	file, p, v := s.file(text), s.witness(publisher), s.witness(volunteer)
 	var published []string
 	kills, evictions := 0, 0
 
 	for range rounds {
+		// Only a project that has ended is evicted or removed, and a busy machine would end few.
+		if rng.IntN(2) == 0 && len(published) > 0 {
+			last := published[len(published)-1]
+			if _, removed := p.removed[last]; !removed {
+				p.verified[last] = s.await(publisher, last, completed).Verified
+			}
+		}
 		var busy sync.WaitGroup
 		removes := rng.IntN(4) == 0
 		busy.Go(func() {
