@@ -19,7 +19,7 @@ const (
 	// floodedMemory is the most that a node and its runner may have resident under any of these attacks, or all at once.
 	floodedMemory = 320 << 20
 	slowdown      = 1.5
-	earlySpan     = 10 * time.Second
+	earlySpan     = 20 * time.Second
 )
 
 var attacks = []struct {
@@ -36,7 +36,7 @@ type outcome struct {
 	// peak is the most that any node had resident, and mocks this process's share of one core.
 	peak  int
 	mocks float64
-	// early is the peak in the first earlySpan.
+	// early is the peak in the first earlySpan, in which a flood uses up what its rations allow at once.
 	early int
 }
 
@@ -212,7 +212,7 @@ func TestMemoryDoesNotGrowWithAFlood(t *testing.T) {
 	needLong(t)
 	needLinux(t)
 	alone(t, "flood", func(s scene) outcome {
-		const length = 3 * earlySpan
+		const length = 2 * earlySpan
 		t, publish := s.aim(spins(1e6, 6, 2), length)
 		var acts []func(context.Context)
 		for _, a := range []attack{replay, floodValid, floodInvalid, floodProjects} {
