@@ -66,6 +66,9 @@ func (s *Status) auditConclusion() (text string) {
 	drawn := a.Cleared - s.Ruled
 	switch a.WrongAtMost = a.wrongAtMost(drawn); {
 	case drawn == 0:
+	case a.Computed == 0:
+		a.WrongAtMost = drawn
+		text += " No block has been audited: the publisher does not draw those that it revealed itself."
 	case a.WrongAtMost == drawn:
 		text += fmt.Sprintf(" After %s, the blocks are too few to bound the share that is wrong.", Counted(a.Computed, "audit"))
 	default:

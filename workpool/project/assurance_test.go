@@ -25,3 +25,10 @@ func TestOneVoteIsNeverCalledAQuorum(t *testing.T) {
 		}
 	}
 }
+
+func TestNoAuditsGiveNoConfidence(t *testing.T) {
+	s := Status{Quorum: 1, Verified: 2000, Audits: &Audits{Share: 1, Cleared: 2000}}
+	if s.Conclude(); strings.Contains(s.Assurance, "confidence") || s.Audits.WrongAtMost != 2000 {
+		t.Errorf("a lone publisher is told that at most %d are wrong: %s", s.Audits.WrongAtMost, s.Assurance)
+	}
+}
