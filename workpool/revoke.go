@@ -88,9 +88,15 @@ func (v *revocation) voids(invite record.Path, id record.ID) bool {
 // projects. Those invites stay revoked, since they lie below the steward's.
 func (p *Pool) overrule() {
 	slices.SortStableFunc(p.revocations, func(a, b *revocation) int { return len(a.Author.Chain) - len(b.Author.Chain) })
-	for i, v := range p.revocations {
+	byInvite := make(map[record.Key][]*revocation, len(p.revocations))
+	for _, v := range p.revocations {
 		author := v.Author.Chain.Path()
-		v.overruled = slices.ContainsFunc(p.revocations[:i], func(u *revocation) bool { return !u.overruled && u.voids(author, v.ID) })
+		v.overruled = slices.ContainsFunc(author, func(steward record.Key) bool {
+			return slices.ContainsFunc(byInvite[steward], func(u *revocation) bool { return u.voids(author, v.ID) })
+		})
+		if key := v.Revoked.Invite[len(v.Revoked.Invite)-1]; !v.overruled {
+			byInvite[key] = append(byInvite[key], v)
+		}
 	}
 }
 
