@@ -213,5 +213,9 @@ func checkRounds(rounds []workpool.Round) error {
 }
 
 func unfinished(s project.Status) string {
-	return fmt.Sprintf("%q is %s, with %d of %d blocks verified", s.Name, s.State, s.Verified, s.Blocks)
+	text := fmt.Sprintf("%q is %s, with %d of %d blocks verified", s.Name, s.State, s.Verified, s.Blocks)
+	if a := s.Audits; a != nil && a.Cleared < s.Verified {
+		text += fmt.Sprintf(", and %d of those yet to pass the publisher's audits", s.Verified-a.Cleared)
+	}
+	return text
 }

@@ -43,7 +43,7 @@ func (n *Node) Results(ctx context.Context, ref string, wait, partial bool) (*Re
 	if s.State == project.Running {
 		fix = "wait for it (--wait), or " + fix
 	}
-	return nil, refuse(Conflict, "%q is %s, with %d of %d blocks verified: %s", s.Name, s.State, s.Verified, s.Blocks, fix)
+	return nil, refuse(Conflict, "%s: %s", unfinished(s), fix)
 }
 
 // await returns once a project is no longer running.

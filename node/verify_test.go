@@ -88,9 +88,19 @@ func TestOmittedAudit(t *testing.T) {
 		t.Errorf("%+v", r)
 	}
 	w.fails(w.export(lie, ruling, truth), Expected{}, "--partial")
-	w.fails(w.export(lie), Expected{}, "--partial")
+	w.fails(w.export(lie), Expected{}, "2 of those yet to pass the publisher's audits: --partial")
 	w.fails(w.export(lie, w.audit(w.founder, truth)), Expected{}, "--partial")
 	w.fails(w.export(lie, w.audit(w.cy, lie)), Expected{}, "may not say that")
+}
+
+func TestEachDeviceOfACrowdHasItsVotesCounted(t *testing.T) {
+	w := newWorkbench(t, 1, twoSums+"verify.crowd=true")
+	first := w.invite("All", record.Open)
+	second := record.NewSigner((&record.Ticket{Mesh: first.Mesh, Chain: first.Credential.Chain, Secret: first.VoterSecret}).Join(record.Secret{7}))
+	votes := w.agree(first, second, rightSums)
+	if v := w.passes(w.export(votes, w.audit(w.founder, votes[1])), Expected{}).Voters; len(v) != 1 || v[0].Devices != 2 || v[0].Votes != 4 {
+		t.Errorf("%+v", v)
+	}
 }
 
 func TestRevocationsCountAsOnANode(t *testing.T) {

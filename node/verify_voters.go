@@ -48,7 +48,13 @@ type ballot struct {
 	Invitee
 	chain   record.Chain
 	devices map[record.Key]bool
-	blocks  map[record.Round][]record.Range
+	blocks  map[turn][]record.Range
+}
+
+// turn is a round, and the device too if the invite is open, since each of those votes.
+type turn struct {
+	round  record.Round
+	device record.Key
 }
 
 func (c *census) invitee(chain record.Chain) Invitee {
@@ -74,10 +80,14 @@ func (c *census) count(r *record.Record) {
 	name := string(record.Marshal(r.Author.Chain.Path()))
 	b := c.invites[name]
 	if b == nil {
-		b = &ballot{c.invitee(r.Author.Chain), r.Author.Chain, map[record.Key]bool{}, map[record.Round][]record.Range{}}
+		b = &ballot{c.invitee(r.Author.Chain), r.Author.Chain, map[record.Key]bool{}, map[turn][]record.Range{}}
 		c.invites[name] = b
 	}
-	b.devices[r.Author.Node], b.blocks[r.Round] = true, append(b.blocks[r.Round], r.Blocks...)
+	t := turn{round: r.Round}
+	if b.Open {
+		t.device = r.Author.Node
+	}
+	b.devices[r.Author.Node], b.blocks[t] = true, append(b.blocks[t], r.Blocks...)
 }
 
 func (c *census) voters(pool *workpool.Pool, project record.ID) []Voter {
