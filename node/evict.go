@@ -71,18 +71,18 @@ func (k *keeper) steps(yield func(step func() bool) bool) {
 			return
 		}
 	}
-	for _, p := range k.unfinished() {
+	for _, p := range k.whenPaused() {
 		if !yield(func() bool { return k.evictPart(p) }) {
 			return
 		}
 	}
 }
 
-// unfinished lists others' running projects, if the node has paused for want of room.
-func (k *keeper) unfinished() (all []*workpool.Project) {
+// whenPaused lists others' projects, if the node has paused for want of room.
+func (k *keeper) whenPaused() (all []*workpool.Project) {
 	_ = k.query(k.ctx, func() {
 		for _, id := range k.pool.Projects() {
-			if k.pool.Paused() == budgetUsed && k.pool.State(id) == project.Running && k.absent[id] == nil {
+			if k.pool.Paused() == budgetUsed && k.absent[id] == nil {
 				all = append(all, k.describe(id))
 			}
 		}
@@ -90,13 +90,23 @@ func (k *keeper) unfinished() (all []*workpool.Project) {
 	return slices.DeleteFunc(all, k.isOwn)
 }
 
-// evictPart gives up a project that its publisher has whole, and that this node has no room to finish fetching.
+// evictPart gives up a project that this node has no room to finish fetching, once its
+// publisher has seen it end or has removed it.
 func (k *keeper) evictPart(p *workpool.Project) bool {
-	if k.ledger.BudgetRoom() > 0 || !k.askPublisher(p).Complete {
+	if k.ledger.BudgetRoom() > 0 {
 		return false
 	}
-	p.Status.WaitingFor, p.Status.Absent, p.Status.Devices, p.Status.Leased = "", "", 0, 0
-	return k.evictIf(p, func() bool { return k.pool.State(p.ID) == project.Running && k.unread(p.ID) })
+	h := k.askPublisher(p)
+	if h.Outcome == (record.ID{}) && !h.Removed {
+		return false
+	}
+	if p.Status.State == project.Running {
+		p.Status.WaitingFor, p.Status.Absent, p.Status.Devices, p.Status.Leased = "", "", 0, 0
+	}
+	_ = k.addDigest(k.ctx, p)
+	return k.evictIf(p, func() bool {
+		return k.pool.State(p.ID) != "" && (h.Removed || k.hasOurPart(h, p.ID)) && k.unread(p.ID)
+	})
 }
 
 // keptElsewhere is for a project that its publisher is not known to hold.

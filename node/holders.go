@@ -23,6 +23,8 @@ const (
 	// Without the publisher, so many other voters must hold a project. Of those that might, mostAsked are asked.
 	otherHolders, mostAsked = 2, 16
 	askTimeout              = 5 * time.Second
+	// mostVerifiedBytes keeps an answer within a frame.
+	mostVerifiedBytes = 60 << 10
 )
 
 // holding answers a project's ID.
@@ -32,12 +34,15 @@ type holding struct {
 	Inputs   bool      `cbor:"2,keyasint,omitempty"`
 	Removed  bool      `cbor:"3,keyasint,omitempty"`
 	Complete bool      `cbor:"4,keyasint,omitempty"`
+	// Verified is by round, for a project that is cancelled or halted.
+	Verified map[int]record.Ranges `cbor:"5,keyasint,omitempty"`
 }
 
 // endedProject is a project that is not running.
 type endedProject struct {
 	*workpool.Project
-	outcome record.ID
+	outcome  record.ID
+	verified map[int]record.Ranges // unless it is complete
 }
 
 // ended returns nil for any other project. Only the loop may call it.
@@ -48,15 +53,38 @@ func (n *Node) ended(id record.ID) *endedProject {
 	p := n.describe(id)
 	verified := map[int]record.Ranges{}
 	if p.Status.State != project.Complete {
-		for _, s := range n.pool.Sources(id) {
-			verified[s.Round] = verified[s.Round].Append(s.From, s.To)
-		}
+		verified = n.verifiedBlocks(id)
 	}
 	s := p.Status
-	return &endedProject{p, record.Sum(record.Marshal([]any{s.State, s.Rounds, s.Verified, s.Ruled, p.Basis, verified}))}
+	return &endedProject{p, record.Sum(record.Marshal([]any{s.State, s.Rounds, s.Verified, s.Ruled, p.Basis, verified})), verified}
 }
 
-func (n *Node) isOwn(p *workpool.Project) bool { return p.Publisher == n.self.Identity.Credential.Node }
+// verifiedBlocks is by round. Only the loop may call it.
+func (n *Node) verifiedBlocks(id record.ID) map[int]record.Ranges {
+	verified := map[int]record.Ranges{}
+	for _, s := range n.pool.Sources(id) {
+		verified[s.Round] = verified[s.Round].Append(s.From, s.To)
+	}
+	return verified
+}
+
+// hasOurPart reports whether a member holds every result of a project that this node does. Only the loop may call it.
+func (n *Node) hasOurPart(h holding, id record.ID) bool {
+	if h.Complete {
+		return true
+	}
+	for round, blocks := range n.verifiedBlocks(id) {
+		if len(blocks.Minus(h.Verified[round])) > 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// isOwn goes by the data folder, which has had another key if it rejoined after a revocation.
+func (n *Node) isOwn(p *workpool.Project) bool {
+	return p.Publisher == n.self.Identity.Credential.Node || slices.Contains(n.formerKeys, p.Publisher)
+}
 
 func (k *keeper) serveHolds(ctx context.Context, s *mesh.Stream, id record.ID) {
 	var e *endedProject
@@ -66,6 +94,9 @@ func (k *keeper) serveHolds(ctx context.Context, s *mesh.Stream, id record.ID) {
 	h := holding{Removed: k.ledger.IsRemoved(id)}
 	if e != nil {
 		h.Outcome, h.Inputs, h.Complete = e.outcome, k.isOwn(e.Project), e.Status.State == project.Complete
+		if len(record.Marshal(e.verified)) <= mostVerifiedBytes {
+			h.Verified = e.verified
+		}
 		if !h.Inputs && k.checking.TryLock() {
 			_, h.Inputs = k.inputsHeld(ctx, e)
 			k.checking.Unlock()

@@ -52,6 +52,7 @@ type Config struct {
 type Node struct {
 	config      Config
 	self        self
+	formerKeys  []record.Key // the node's, under invites that were revoked
 	founded     bool
 	hasPeers    bool // it started knowing of other members
 	ledger      *ledger.Ledger

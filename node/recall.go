@@ -51,10 +51,11 @@ func (k *keeper) bringBack(id record.ID, was project.Status) (failure error) {
 			}
 		}
 	})
-	if err != nil || !evicted {
+	if !evicted {
 		return err
 	}
-	back := failure == nil && k.catchUpWith(id, was)
+	// A turn that was undone has still lifted the tombstone.
+	back := err == nil && failure == nil && k.catchUpWith(id, was)
 	why := k.whyFull()
 	err = k.commit(k.ctx, func() {
 		if k.absent[id] == nil {

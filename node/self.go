@@ -18,6 +18,8 @@ const (
 	invitedNote = "invited"
 	// revokedNote has the record that revoked the node's own invite.
 	revokedNote = "revoked"
+	// formerNote has the keys that the node had under revoked invites.
+	formerNote = "former"
 	// backupNote is there once the founder's key has been backed up.
 	backupNote   = "backup"
 	madeNote     = "made/"     // then the mesh, and a voter
@@ -37,6 +39,9 @@ type self struct {
 // settleSelf reads who the node is, founding or joining a mesh if need be.
 func (n *Node) settleSelf(ticket *record.Ticket, memory *mesh.Memory) error {
 	if _, err := n.ledger.Note(selfNote, &n.self); err != nil {
+		return err
+	}
+	if _, err := n.ledger.Note(formerNote, &n.formerKeys); err != nil {
 		return err
 	}
 	was := n.self
@@ -95,6 +100,10 @@ func (n *Node) leaveInvite(ticket *record.Ticket) error {
 		return refuse(Conflict, "data folder %s is already in this mesh under another invite: run `covey node` to go on with that one, or to learn that it is revoked; or join with another --dir", n.config.Dir)
 	case r.Revoked.Invite.Covers(ticket.Chain.Path()):
 		return refuse(Conflict, "this ticket is revoked too: ask the founder or a steward for a new one")
+	}
+	n.formerKeys = append(n.formerKeys, n.self.Identity.Credential.Node)
+	if err := n.ledger.SetNote(formerNote, n.formerKeys); err != nil {
+		return err
 	}
 	var held []record.Ref
 	err = n.ledger.Replay(func(project record.ID, h record.Header, isHeld bool) error {

@@ -124,7 +124,7 @@ func removeCommand() *cobra.Command {
 	return asksAbout(&cobra.Command{
 		Use:     "remove PROJECT",
 		Short:   "Delete this node's copy of a project",
-		Long:    "Delete this node's copy of a project, for good. Other nodes keep theirs, and go on computing it." + aboutProject,
+		Long:    "Delete this node's copy of a project, for good. Other nodes go on computing it, and keep their copies until they need the room." + aboutProject,
 		Example: "  covey remove survey",
 	}, (*client.Client).Remove, func(_ io.Writer, s project.Status) {
 		note("Removed %q from this node.", s.Name)

@@ -271,3 +271,19 @@ func TestSpaceReturnsAfterRemove(t *testing.T) {
 		t.Error("du missed the results")
 	}
 }
+
+func TestGivingUpAProjectThatDoesNotFitResumesANode(t *testing.T) {
+	needLinux(t)
+	s := newScene(t)
+	publisher, err := s.mesh.Found(s.ctx, "publisher", 1)
+	check(t, err)
+	small := s.join("small", s.invite(publisher), 0, withBudget...)
+	for _, giveUp := range []string{"cancel", "remove"} {
+		id := s.publish(publisher, bulk(giveUp, 1000))
+		s.awaitPause(small, "budget")
+		s.until("the publisher has more", func() bool { return s.status(publisher, id).Verified > s.inList(small, id).Verified })
+		s.run(publisher, giveUp, id)
+		s.awaitListed(small, id, evicted)
+		s.until("it resumes", func() bool { return s.described(small).State != "paused" })
+	}
+}
