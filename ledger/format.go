@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -8,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/dgraph-io/badger/v4"
 	"github.com/natefinch/atomic"
 
 	"github.com/covey-mesh/covey/ledger/blob"
@@ -43,7 +45,25 @@ func inspect(dir string) (string, error) {
 		return "", fmt.Errorf("data folder %s has format %.20q, and this Covey reads %q: upgrade Covey, or choose another --dir",
 			dir, strings.TrimSpace(text), strings.TrimSpace(format))
 	}
-	return string(found), refuseLinks(dir)
+	return string(found), cmp.Or(refuseLinks(dir), refuseRemains(dir))
+}
+
+// refuseRemains finds data that Badger's manifest no longer lists. It would be
+// taken for a new folder's litter, and deleted with the node's keys.
+func refuseRemains(dir string) error {
+	manifest := filepath.Join(badgerDir, badger.ManifestFilename)
+	if _, err := os.Stat(filepath.Join(dir, manifest)); !errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	for _, parent := range []string{badgerDir, blobsDir, filesDir} {
+		entries, _ := os.ReadDir(filepath.Join(dir, parent))
+		for _, e := range entries {
+			if _, isProject := record.ParseID(e.Name()); isProject || filepath.Ext(e.Name()) == ".sst" {
+				return fmt.Errorf("data folder %s has lost its %s: restore the whole folder, or choose another --dir", dir, manifest)
+			}
+		}
+	}
+	return nil
 }
 
 func writeFormat(dir string) error {

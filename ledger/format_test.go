@@ -46,6 +46,20 @@ func TestFoldersThatAreNotOursAreRefusedUntouched(t *testing.T) {
 	}
 }
 
+func TestRemainsOfAFolderAreRefusedUntouched(t *testing.T) {
+	for _, lost := range []string{"ledger/MANIFEST", "ledger"} {
+		l := open(t, t.TempDir())
+		check(t, l.SetNote("key", 7))
+		if lost == "ledger" {
+			_, err := l.PutBlob(record.ID{1}, []byte("input"))
+			check(t, err)
+		}
+		check(t, l.Close())
+		check(t, os.RemoveAll(filepath.Join(l.dir, lost)))
+		refusedUntouched(t, l.dir, "has lost its")
+	}
+}
+
 func TestFirstFormatIsMarkedSecond(t *testing.T) {
 	l := open(t, t.TempDir())
 	check(t, l.SetNote("n", 7))
