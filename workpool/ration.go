@@ -39,6 +39,8 @@ var allowances = [meters]struct{ atOnce, perSecond float64 }{
 const (
 	// recordWeight is what a record counts for as waste, beyond its bytes.
 	recordWeight = 16 << 10
+	// sealBytes is what a seal holds for each block.
+	sealBytes = uint64(len(record.ID{}))
 	// A seal counts once more for each rangesPerSeal, and a project for each bytesPerProject.
 	rangesPerSeal, bytesPerProject = 8, 64 << 10
 	// An invite may send more leases: each second for each running round and connected device, and for each useful reveal.
@@ -180,10 +182,15 @@ func (w *work) book(r *record.Record) {
 		note(&p.rations.pledges, r.ID, pledge{blocks: r.Blocks, author: a, unproven: price[unproven] / n, bytes: weight(r) / n})
 		w.repay(r)
 	case record.Reveal, record.Ruling:
-		useful := len(w.news(r)) > 0
+		news := w.news(r).Count()
+		useful := news > 0
 		if useful {
 			a.spent[waste] -= weight(r) - price[waste]
 			a.restore(leases, leasesPerReveal)
+		}
+		if r.Kind == record.Ruling {
+			// A lone publisher seals what it rules on, and a seal can outweigh an output.
+			a.spent[waste] -= float64(news * sealBytes)
 		}
 		for _, id := range r.Cites {
 			p.redeem(id, r.Blocks, useful)

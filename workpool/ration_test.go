@@ -99,6 +99,20 @@ func TestUsefulWorkIsNeverDelayed(t *testing.T) {
 	}
 }
 
+// Catch-up brings a project's rulings first, and no reveal cites these seals.
+func TestALateJoinerTakesALonePublishersSeals(t *testing.T) {
+	const batch, batches = 1000, 100
+	s := largeStage(t, "me", 0)
+	publisher := s.as("publisher")
+	s.account(&publisher.Credential).spent[waste] = allowances[waste].atOnce - 1
+	for i := range uint64(batches) {
+		s.offer(record.Accepted, publisher.Sign(outputs(record.Span(i*batch, (i+1)*batch), 1).Revealed(record.Ruling, s.id)))
+	}
+	for i := range uint64(batches) {
+		s.offer(record.Accepted, s.sealOf(publisher, record.Span(i*batch, (i+1)*batch), 1))
+	}
+}
+
 func TestProjectsBeyondTheRunningLimitWait(t *testing.T) {
 	s := newStage(t, "me", 0, 2)
 	ann, m := s.as("ann"), parse(t, "params.i=1")
