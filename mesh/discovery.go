@@ -227,6 +227,8 @@ func explain(err error) string {
 		reason := cause.Error()
 		if ok && timeout.Timeout() {
 			reason = "no answer"
+		} else if cause == swarm.ErrGaterDisallowedConnection {
+			reason = "not dialled, since this node listens only on loopback"
 		}
 		if cause != swarm.ErrAllDialsFailed && !slices.Contains(reasons, reason) {
 			reasons = append(reasons, reason)
