@@ -27,14 +27,15 @@ var errUnfinished = errors.New("the catch-up is unfinished")
 func (m *Mesh) reconcile() {
 	ticker := time.NewTicker(busyPeriod)
 	defer ticker.Stop()
-	for idle := time.Duration(0); ; idle += busyPeriod {
+	for idle, busy := time.Duration(0), false; ; idle += busyPeriod {
 		select {
 		case <-m.ctx.Done():
 			return
 		case <-ticker.C:
 		}
-		busy := m.Handler.Busy()
-		if !busy && idle < idlePeriod {
+		// Once more after the last project ends, for those that were waiting for room.
+		wasBusy := busy
+		if busy = m.Handler.Busy(); !busy && !wasBusy && idle < idlePeriod {
 			continue
 		}
 		members := m.roster.members()
@@ -91,7 +92,7 @@ func (m *Mesh) catchUp(v *visit, tag *record.ID) (err error) {
 			t.fault()
 		}
 	}()
-	from := pull{Mesh: m, visit: v, tab: t, wire: w}
+	from := pull{Mesh: m, visit: v, tab: t, wire: w, eager: true}
 	a, err := from.ask(w, request{Tag: *tag})
 	if err != nil {
 		return err
@@ -99,7 +100,7 @@ func (m *Mesh) catchUp(v *visit, tag *record.ID) (err error) {
 	theirs, projects := a.Tag, m.differing(a.Summaries)
 	var unfinished error
 	if len(projects) > maxProjects {
-		projects, unfinished = slices.Clone(projects[:maxProjects]), errUnfinished
+		unfinished = errUnfinished
 	}
 	if len(projects) > 0 {
 		select {
@@ -109,7 +110,13 @@ func (m *Mesh) catchUp(v *visit, tag *record.ID) (err error) {
 			return v.ctx.Err()
 		}
 	}
-	for _, project := range projects {
+	gained := false
+	for i := range min(len(projects), maxProjects) {
+		if projects[i] != record.Members {
+			bringForward(projects[i:], v.named.Swap(nil))
+		}
+		project := projects[i]
+		had, _ := m.Catalog.has(project)
 		p := from
 		p.project = project
 		if err := p.run(); errors.Is(err, errUnfinished) {
@@ -120,11 +127,28 @@ func (m *Mesh) catchUp(v *visit, tag *record.ID) (err error) {
 		if p.putOff {
 			theirs = record.ID{} // so that the next catch-up looks again
 		}
+		has, _ := m.Catalog.has(project)
+		gained, from.eager = gained || has && !had, from.eager && (has || !p.putOff)
+	}
+	// Small projects may all have ended, and made room for more, before reconcile looks.
+	if gained && !from.eager {
+		unfinished = errUnfinished
 	}
 	if unfinished == nil {
 		*tag = theirs
 	}
 	return unfinished
+}
+
+// bringForward puts first a project that gossip has named. It is running, so a
+// newcomer should not wait for it behind all the mesh's history.
+func bringForward(projects []record.ID, named *record.ID) {
+	if named == nil {
+		return
+	}
+	if i := slices.Index(projects, *named); i > 0 {
+		projects[0], projects[i] = projects[i], projects[0]
+	}
 }
 
 // differing returns the projects to pull: revocations first, then those that the node has, then new ones.

@@ -203,6 +203,9 @@ func (m *Mesh) judge(ctx context.Context, v *visit, raw []byte) record.Verdict {
 	case record.Invalid:
 		t.fault()
 	case record.Pending:
+		if held, _ := m.Catalog.has(r.Project); !held {
+			v.named.Store(new(r.Project))
+		}
 		// A revocation is relayed although its list is still on its way.
 		if signal(v.hurry); r.Kind == record.Revocation {
 			return record.Accepted

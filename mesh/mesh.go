@@ -36,6 +36,8 @@ type Handler interface {
 	CatchingUp(project record.ID, begins bool)
 	// Busy reports whether any project is running.
 	Busy() bool
+	// Ended reports whether the node has a project, and it is not running.
+	Ended(project record.ID) bool
 	// Remember keeps what the next run should start from.
 	Remember(Memory)
 }

@@ -33,6 +33,8 @@ type member struct {
 	records map[record.ID]*record.Record
 	offered int // records handed over, repeats included
 	memory  Memory
+	// delays, if set, says which new records are beyond a ration.
+	delays func(*record.Record) bool
 }
 
 func (m *member) Receive(_ context.Context, records []*record.Record) (verdicts []record.Verdict, _ error) {
@@ -45,6 +47,8 @@ func (m *member) Receive(_ context.Context, records []*record.Record) (verdicts 
 			verdict = record.Ignored
 		} else if r.Kind != record.Manifest && m.records[r.Project] == nil {
 			verdict = record.Pending
+		} else if m.delays != nil && m.delays(r) {
+			verdict = record.Delayed
 		} else {
 			m.records[r.ID] = r
 			m.catalog.Add(r.Project, record.Header{ID: r.ID, Kind: r.Kind, Blocks: r.Blocks})
@@ -72,6 +76,7 @@ func (m *member) Remember(memory Memory) {
 func (*member) Joined(Member)              {}
 func (*member) Left(Member)                {}
 func (*member) CatchingUp(record.ID, bool) {}
+func (*member) Ended(record.ID) bool       { return true }
 func (*member) Busy() bool                 { return true }
 
 func (m *member) keep(records ...*record.Record) { m.Receive(context.Background(), records) }

@@ -16,6 +16,9 @@ const (
 	maxOpenSpans = 1 << 13
 	// With so many records put off, a pull goes on to the next kind and leaves the rest for later.
 	enoughPutOff = 256
+	// An ended project needs no seals, and may have far more than the rations let in.
+	// So they are fetched a few at first, and none for a while once one is delayed.
+	fewSeals = 4
 )
 
 // order is that in which a project's records are fetched. Reveals bring the
@@ -35,6 +38,8 @@ type pull struct {
 	again  bool // the member has more that can be had soon
 	putOff bool // it has records that cannot be had yet
 	junk   int  // records put off since the last kind
+	// eager has it try a manifest that is put off, since the end of a project makes room at once.
+	eager bool
 }
 
 func (p *pull) run() error {
@@ -43,7 +48,7 @@ func (p *pull) run() error {
 	}
 	defer p.turns.release(p)
 	if held, _ := p.Catalog.has(p.project); !held && p.project != record.Members {
-		if p.putOff = p.limits.isPutOff(p.project); p.putOff {
+		if p.putOff = !p.eager && p.limits.isPutOff(p.project); p.putOff {
 			return nil
 		}
 		p.Handler.CatchingUp(p.project, true)
@@ -56,7 +61,10 @@ func (p *pull) run() error {
 		}
 	}
 	for _, kinds := range order {
-		if err := p.descend(span{From: place{byte(kinds.from)}, To: place{byte(kinds.to)}}); err != nil {
+		spare := kinds.from == record.Seal && p.Handler.Ended(p.project)
+		if spare && p.limits.isPutOff(p.spareSeals()) {
+			p.putOff = true
+		} else if err := p.descend(span{From: place{byte(kinds.from)}, To: place{byte(kinds.to)}}, spare); err != nil {
 			return err
 		}
 	}
@@ -66,13 +74,20 @@ func (p *pull) run() error {
 	return nil
 }
 
+// spareSeals names all of an ended project's seals, to put them off together.
+func (p *pull) spareSeals() record.ID { return record.Sum(p.project[:]) }
+
 // descend narrows a span down to the records that differ, so the traffic
 // follows the difference and not the history.
-func (p *pull) descend(whole span) error {
+func (p *pull) descend(whole span, spare bool) error {
 	ours, _, _ := p.Catalog.look(p.project)
 	p.junk = 0
+	spans, atOnce := maxSpans, maxFetch
+	if spare {
+		spans, atOnce = 1, fewSeals
+	}
 	for open := []span{whole.of(ours)}; len(open) > 0; {
-		n := max(0, len(open)-maxSpans)
+		n := max(0, len(open)-spans)
 		a, err := p.ask(p.wire, request{Project: p.project, Spans: open[n:]})
 		if err != nil {
 			return err
@@ -103,11 +118,16 @@ func (p *pull) descend(whole span) error {
 				missing = append(missing, place.id())
 			}
 		}
-		for ids := range slices.Chunk(missing, maxFetch) {
-			if err := p.fetch(p.wire, ids, p.takeWithCites); err != nil {
+		for ; len(missing) > 0; atOnce = min(2*atOnce, maxFetch) {
+			ids := first(missing, atOnce)
+			missing = missing[len(ids):]
+			switch err := p.fetch(p.wire, ids, p.takeWithCites); {
+			case err != nil:
 				return err
-			}
-			if p.junk >= enoughPutOff {
+			case spare && p.junk > 0:
+				p.limits.putOff(p.spareSeals())
+				return nil
+			case p.junk >= enoughPutOff:
 				p.again = true
 				return nil
 			}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/libp2p/go-libp2p/core/peer"
 	ma "github.com/multiformats/go-multiaddr"
@@ -36,6 +37,8 @@ type visit struct {
 	link link
 	// hurry asks for a catch-up from this member.
 	hurry chan struct{}
+	// named is the last project that its gossip has named and this node lacked.
+	named atomic.Pointer[record.ID]
 	// calls has a channel for each protocol, with a token for each open Call.
 	calls sync.Map
 }

@@ -64,6 +64,11 @@ func (h handler) Left(m mesh.Member) {
 
 func (h handler) Busy() bool { return h.busy.Load() }
 
+func (h handler) Ended(id record.ID) bool {
+	var state project.State
+	return h.query(h.ctx, func() { state = h.pool.State(id) }) == nil && state != "" && state != project.Running
+}
+
 func (h handler) Remember(memory mesh.Memory) {
 	if err := h.ledger.SetNote(meshNote, memory); err != nil {
 		h.config.Log.Warn("cannot remember peers", "error", err)

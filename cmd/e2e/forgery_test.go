@@ -36,6 +36,7 @@ func (*forger) Raw(_, _ record.ID) ([]byte, error) { return nil, nil }
 func (*forger) Joined(mesh.Member)                 {}
 func (*forger) Left(mesh.Member)                   {}
 func (*forger) CatchingUp(record.ID, bool)         {}
+func (*forger) Ended(record.ID) bool               { return false }
 func (*forger) Busy() bool                         { return true }
 func (*forger) Remember(mesh.Memory)               {}
 

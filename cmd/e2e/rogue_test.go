@@ -63,6 +63,8 @@ func (*rogue) Receive(context.Context, []*record.Record) ([]record.Verdict, erro
 
 func (*rogue) Busy() bool { return false }
 
+func (*rogue) Ended(record.ID) bool { return false }
+
 func (r *rogue) Raw(_, id record.ID) ([]byte, error) {
 	raw, _ := r.listed.Load(id)
 	bytes, _ := raw.([]byte)

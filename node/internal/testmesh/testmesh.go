@@ -126,4 +126,5 @@ func (noRecords) Joined(mesh.Member)                 {}
 func (noRecords) Left(mesh.Member)                   {}
 func (noRecords) CatchingUp(record.ID, bool)         {}
 func (noRecords) Busy() bool                         { return false }
+func (noRecords) Ended(record.ID) bool               { return false }
 func (noRecords) Remember(mesh.Memory)               {}
