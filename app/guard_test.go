@@ -17,7 +17,7 @@ func TestEveryRouteIsGuarded(t *testing.T) {
 	s := serve(t, 0)
 	var description struct{ Paths map[string]map[string]any }
 	check(t, json.Unmarshal([]byte(s.get("/openapi.json", "Authorization", "")), &description))
-	equal(t, len(description.Paths), 13)
+	equal(t, len(description.Paths), 17)
 	for _, path := range []string{"/", "/openapi.json", "/metrics", "/nowhere"} {
 		description.Paths[path] = map[string]any{"get": nil}
 	}

@@ -15,6 +15,7 @@ const (
 	tombstonePrefix = 't' // project
 	notePrefix      = 'n' // name
 	nextKey         = 'x'
+	scratchKey      = 'z' // only while Badger is compacted
 )
 
 func key(prefix byte, project record.ID, rest []byte) []byte {

@@ -140,8 +140,15 @@ func (l *Ledger) Compact() {
 	if l.garbage.Load() < max(leastGarbage, l.Used()/64) || l.DiskRoom() <= 0 {
 		return
 	}
+	// Badger drops garbage only where it merges tables. Dropping a key makes it write out its
+	// memtable, which with these keys overlaps every table that has held outputs.
+	l.mu.Lock()
 	l.compacting.Lock()
 	defer l.compacting.Unlock()
+	if first, last := []byte{heldPrefix}, []byte{scratchKey}; l.writeLocked(routine, pair{key: first}, pair{key: []byte{recordPrefix}}, pair{last, dropped}) == nil {
+		_ = l.db.DropPrefix(last)
+	}
+	l.mu.Unlock()
 	l.garbage.Store(0)
 	_ = l.db.Flatten(1) // or the garbage waits for Badger's own compactions
 	for l.db.RunValueLogGC(0.5) == nil {

@@ -5,7 +5,8 @@ import (
 	"sort"
 
 	"github.com/dustin/go-humanize"
-	"gonum.org/v1/gonum/mathext"
+
+	"github.com/covey-mesh/covey/kernels/detmath"
 )
 
 // Audits is how far the publisher has checked a project's votes.
@@ -22,8 +23,18 @@ type Audits struct {
 // So the misses are the failures before one more success than there are excluded voters.
 func (a *Audits) wrongAtMost(blocks uint64) uint64 {
 	const doubt = 0.05
+	if a.Share == 1 {
+		return 0
+	}
 	return uint64(sort.Search(int(min(blocks, 1<<30)), func(missed int) bool {
-		return mathext.RegIncBeta(float64(a.Excluded+1), float64(missed+1), a.Share) >= 1-doubt
+		// The chance of no more successes than that in n draws, by the logarithms of its binomial terms.
+		n, chance := missed+a.Excluded+1, 0.0
+		term := float64(float64(n) * detmath.Log(1-a.Share))
+		for k := range a.Excluded + 1 {
+			chance += detmath.Exp(term)
+			term += detmath.Log(float64(n-k) / float64(k+1) * a.Share / (1 - a.Share))
+		}
+		return chance <= doubt
 	}))
 }
 
