@@ -3,6 +3,7 @@ package e2e
 import (
 	"context"
 	"io"
+	"slices"
 	"sync"
 	"time"
 
@@ -57,7 +58,11 @@ func (r *rogue) honest() (members []mesh.Member) {
 }
 
 // Receive takes nothing. Its error keeps a rogue from rationing the honest nodes, and from catching up.
-func (*rogue) Receive(context.Context, []*record.Record) ([]record.Verdict, error) {
+// Rogues do ration each other, or checking each other's floods would take the cores that are being timed.
+func (r *rogue) Receive(_ context.Context, records []*record.Record) ([]record.Verdict, error) {
+	if len(records) == 1 && !slices.ContainsFunc(r.honest(), func(m mesh.Member) bool { return m.Node == records[0].Author.Node }) {
+		return []record.Verdict{record.Ignored}, nil
+	}
 	return nil, io.ErrClosedPipe
 }
 
