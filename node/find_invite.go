@@ -25,7 +25,7 @@ func (n *Node) findInvite(ctx context.Context, who string) (target *Invite, all 
 		return nil, nil, refuse(BadInput, "say whose invite to revoke")
 	case isDevice:
 		matches = func(i *Invite) bool { return i.devices[node] != nil }
-	case len(who) > 2*record.MaxName:
+	case len(who) > record.MaxName+len("#10000"): // longer than any name, so it is not echoed
 		ticket, err := record.ParseTicket(who)
 		if err != nil {
 			return nil, nil, refuse(BadInput, "%v", err)

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
-	"runtime/debug"
 	"slices"
 	"time"
 
@@ -18,8 +16,6 @@ import (
 const (
 	// maxBatch is the most events that share one sync to disk.
 	maxBatch = 256
-	// restAfter is how long after its last work a node gives spare memory back.
-	restAfter = 3 * time.Second
 )
 
 // call is work for the loop. done, if set, is told once the work is on disk or has been undone.
@@ -80,6 +76,7 @@ func (n *Node) loop() {
 		}
 		if busy := n.pool.Running(); n.busy.Swap(busy) || len(effects.Store) > 0 {
 			n.rest.Reset(restAfter)
+			n.leaveHeadroom()
 		}
 	}
 }
@@ -141,11 +138,6 @@ func (n *Node) carryOut(effects workpool.Effects) error {
 		n.notify()
 	}
 	return nil
-}
-
-func giveMemoryBack() {
-	runtime.GC() // pooled buffers outlive one collection
-	debug.FreeOSMemory()
 }
 
 func (n *Node) notify() {

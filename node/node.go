@@ -90,6 +90,7 @@ type Node struct {
 	busy            atomic.Bool
 	started         time.Time
 	rest            *time.Timer // put off by work, and then gives memory back
+	sized           time.Time   // when the loop last left headroom
 
 	ctx     context.Context
 	stop    context.CancelCauseFunc

@@ -24,7 +24,10 @@ func (p *Pool) Receive(r *record.Record) record.Verdict {
 	case r.Kind == record.Manifest && r.Author.Chain.Last(p.Identity.Mesh).Role == record.Open:
 		return record.Invalid
 	case r.Kind == record.Manifest:
-		if pl, _ = p.open(r); pl == nil {
+		var err error
+		if pl, err = p.open(r); errors.Is(err, project.ErrTooNew) {
+			return record.Ignored // which is no fault of the upgraded member that passed it on
+		} else if err != nil {
 			return record.Invalid
 		}
 	case pl == nil:

@@ -192,3 +192,9 @@ func TestPublisherWhoseVoterIsCaughtRules(t *testing.T) {
 	s.compute(1)
 	s.expect(project.Complete, 4, 4, 0, 4)
 }
+
+func TestANewerReleasesManifestIsNoFault(t *testing.T) {
+	s := newStage(t, "reader", 0, 1)
+	s.give(record.Ignored, s.as("ann").Sign(record.Body{Kind: record.Manifest, Data: record.Marshal(map[int]bool{99: true})}))
+	s.give(record.Invalid, s.as("ann").Sign(record.Body{Kind: record.Manifest, Data: record.Marshal(map[int]string{1: "no kernel"})}))
+}

@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"math"
 	"os"
 	"path/filepath"
 	"time"
@@ -31,29 +30,32 @@ func checkpointRows() []row {
 }
 
 // sizeStepper returns the size that takes taskSeconds, and the answers for size 0 and for that.
-func (b *bench) sizeStepper(kernel string) (size int64, first, answer float64, err error) {
+// It times a probe on the mesh, since the time of `covey try` includes a trial.
+func (t *trial) sizeStepper(kernel string) (size int64, first, answer float64, err error) {
 	const probeSize = 1_000_000
-	var tries []spins
-	// The first try only compiles the module.
-	for _, size := range []int64{0, 0, probeSize} {
-		s, err := b.try(oneTask(kernel, size), 1, "answer")
-		if err != nil {
-			return 0, 0, 0, err
+	answerFor := func(size int64) float64 {
+		s, failed := t.try(oneTask(kernel, size), 1, "answer")
+		if failed != nil {
+			err = failed
+			return 0
 		}
-		tries = append(tries, s)
+		return s.want(0)
 	}
-	// A short probe can be far off on a shared machine.
-	size, whole := int64(probeSize), tries[2]
-	for range 3 {
-		size = int64(float64(size) * taskSeconds / (whole.seconds - tries[1].seconds))
-		if whole, err = b.try(oneTask(kernel, size), 1, "answer"); err != nil {
-			return 0, 0, 0, err
-		}
-		if math.Abs(whole.seconds/taskSeconds-1) < 0.1 {
-			break
-		}
+	first, probeAnswer := answerFor(0), answerFor(probeSize)
+	if err != nil {
+		return 0, 0, 0, err
 	}
-	return size, tries[0].want(0), whole.want(0), nil
+	probe, err := t.startSeries(kernel+"limits.checkpoint = false\n", first)
+	if err != nil {
+		return 0, 0, 0, err
+	}
+	seconds, err := probe.add(probeSize, probeAnswer)
+	if err != nil {
+		return 0, 0, 0, err
+	}
+	size = int64(probeSize * taskSeconds / seconds)
+	answer = answerFor(size)
+	return size, first, answer, err
 }
 
 func (b *bench) checkpoints() ([]float64, error) {

@@ -90,7 +90,7 @@ func (a *Axis) check(program bool) error {
 	case Linear, Logarithmic:
 		sound = held == 2 && a.Count >= 2 && a.soundRange()
 	default:
-		return fmt.Errorf("its values are of an unknown kind: %w", errTooNew)
+		return fmt.Errorf("its values are of an unknown kind: %w", ErrTooNew)
 	}
 	if !sound || held != len(a.Floats)+len(a.Ints)+len(a.Bools)+len(a.Texts) {
 		return errors.New("its values do not fit its type, kind and count")

@@ -75,7 +75,8 @@ var (
 		MaxArrayElements:  maxListValues,
 	}.DecMode())
 
-	errTooNew = errors.New("it needs a newer release of Covey")
+	// ErrTooNew marks a manifest that a later release may be able to read.
+	ErrTooNew = errors.New("it needs a newer release of Covey")
 )
 
 // must is for calls that only a mistake in this package can make fail.
@@ -106,7 +107,7 @@ func (m *Manifest) decode(data []byte) error {
 	}
 	if err := decoder.Unmarshal(data, m); err != nil {
 		if _, ok := errors.AsType[*cbor.UnknownFieldError](err); ok {
-			return fmt.Errorf("it has an unknown key: %w", errTooNew)
+			return fmt.Errorf("it has an unknown key: %w", ErrTooNew)
 		}
 		return err
 	}
@@ -190,7 +191,7 @@ func checkFields(fields []kernels.Field) error {
 		switch f.Type {
 		case kernels.Float, kernels.Int, kernels.Bool, kernels.Text:
 		default:
-			return fmt.Errorf("%q has an unknown type: %w", f.Name, errTooNew)
+			return fmt.Errorf("%q has an unknown type: %w", f.Name, ErrTooNew)
 		}
 	}
 	return nil

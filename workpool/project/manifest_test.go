@@ -69,7 +69,7 @@ func TestDecodeNamesALaterRelease(t *testing.T) {
 	newKey[0]++
 	m.Params[0].Kind = 9
 	for _, data := range [][]byte{newKey, m.Encode()} {
-		if _, err := DecodeManifest(data); !errors.Is(err, errTooNew) {
+		if _, err := DecodeManifest(data); !errors.Is(err, ErrTooNew) {
 			t.Errorf("got %v", err)
 		}
 	}
